@@ -1,0 +1,28 @@
+custom_imports = dict(imports=["msdnn_mm.plugin"])
+default_scope = "mmpretrain"
+runner_type = "AgeRunner"
+
+precision = "auto"
+# "reduce-overhead" gives CUDA graphs. It is off because it is unmeasured on a GPU.
+compile_mode = None
+randomness = dict(seed=0)
+
+default_hooks = dict(
+    runtime_info=dict(type="LossWindowHook", interval=100),
+    logger=dict(type="LoggerHook", interval=100),
+    epoch_seed=dict(type="EpochSeedHook"),
+    recording=dict(type="RecordingHook"),
+    checkpoint=dict(type="AgeCheckpointHook", save_best="age/mae", rule="less"),
+    visualization=dict(type="AgeVisualizationHook"),
+)
+# Each logged loss is already the mean of the steps since the last.
+log_processor = dict(custom_cfg=[dict(data_src="loss", method_name="current")])
+env_cfg = dict(cudnn_benchmark=True, dist_cfg=dict(backend="nccl"))
+
+val_cfg = dict()
+test_cfg = dict()
+val_evaluator = [dict(type="MAE"), dict(type="CumulativeScore", thresholds=5)]
+test_evaluator = [dict(type="MAE"), dict(type="CumulativeScore", thresholds=5)]
+
+tta_model = dict(type="FlipAverageTTA")
+tta_pipeline = []

@@ -1,0 +1,3 @@
+_base_ = ["../msdnn_effnet_cacd.py"]
+
+data = dict(protocol="disjoint")

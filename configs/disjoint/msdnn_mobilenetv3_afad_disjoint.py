@@ -1,0 +1,3 @@
+_base_ = ["../msdnn_mobilenetv3_afad.py"]
+
+data = dict(protocol="disjoint")

@@ -1,0 +1,3 @@
+_base_ = ["../msdnn_effnet_morph2.py"]
+
+model = dict(stages="last")

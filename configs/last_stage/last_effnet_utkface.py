@@ -1,0 +1,3 @@
+_base_ = ["../msdnn_effnet_utkface.py"]
+
+model = dict(stages="last")

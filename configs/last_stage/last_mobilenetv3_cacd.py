@@ -1,0 +1,3 @@
+_base_ = ["../msdnn_mobilenetv3_cacd.py"]
+
+model = dict(stages="last")

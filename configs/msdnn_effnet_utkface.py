@@ -1,0 +1,6 @@
+_base_ = [
+    "_base_/models/effnet.py",
+    "_base_/datasets/utkface.py",
+    "_base_/schedules/paper.py",
+    "_base_/default_runtime.py",
+]

@@ -1,0 +1,6 @@
+_base_ = [
+    "_base_/models/mobilenetv3.py",
+    "_base_/datasets/cacd.py",
+    "_base_/schedules/paper.py",
+    "_base_/default_runtime.py",
+]

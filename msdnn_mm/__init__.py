@@ -1,0 +1,9 @@
+"""Age estimation from a face: MSDNN as an MMPretrain plugin."""
+
+import lazy_loader
+
+from msdnn_mm._autoregister import register_with_mm
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+register_with_mm()

@@ -1,0 +1,1 @@
+"""The ``msdnn`` command: argument parsing and printing only."""

@@ -1,0 +1,54 @@
+"""The entry point. It imports a command only when that one is run, so that start-up is quick."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from msdnn_mm.errors import InputError
+
+COMMANDS = {
+    "predict": "estimate ages in photos",
+    "train": "train from a config, with MMPretrain's flags",
+    "test": "test a checkpoint and save its predictions, with MMPretrain's flags",
+    "prepare": "align a config's images ahead of training",
+    "split": "write splits or folds with nobody on both sides",
+    "audit": "find people and pictures that splits share",
+    "leaderboard": "compare saved predictions",
+    "grid": "run configs, seeds and test sets, then the leaderboard",
+    "export": "write a checkpoint as one ONNX file",
+    "demo": "train on synthetic faces, then estimate an age in a real photo",
+}
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Exit with 0, with 1 for findings or failed files, or with 2 for input that cannot be used."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser("msdnn", description="Estimate age from a face.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = {
+        name: commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
+        for name, summary in COMMANDS.items()
+    }
+    name = parser.parse_args(arguments[:1]).command
+    try:
+        if name in ("train", "test"):
+            import_module("msdnn_mm.cli.stock").run_stock(name, arguments[1:])
+            sys.exit(0)
+        command = import_module(f"msdnn_mm.cli.{name}")
+        command.add_arguments(parsers[name])
+        sys.exit(command.run(parsers[name].parse_args(arguments[1:])))
+    except BrokenPipeError:  # The reader, such as `head`, has what it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (InputError, OSError) as error:
+        parser.exit(2, f"msdnn {name}: error: {error}\n")
+    except ModuleNotFoundError as error:
+        parser.exit(
+            2, f'msdnn {name}: error: {error}. In the checkout, run: pip install ".[train]"\n'
+        )
+    except KeyboardInterrupt:
+        sys.exit(130)

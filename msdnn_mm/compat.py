@@ -1,0 +1,67 @@
+"""Workarounds for dependencies, each with the fault that it covers. See tests/test_compat.py."""
+
+import ctypes
+import os
+import platform
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from msdnn_mm.errors import InputError
+
+
+def import_mmpretrain() -> None:
+    """Import MMPretrain's models, or say what to install.
+
+    - ``opencv-python``, which mmcv requires, fails to import on a server without libGL.
+    - MMPretrain's multimodal part, which we do not use, fails to import under transformers 5.
+    """
+    try:
+        dependency = import_module("mmpretrain.utils.dependency")
+    except ImportError as error:
+        if "libGL" in str(error) or "libgthread" in str(error) or "libxcb" in str(error):
+            raise InputError(
+                f"OpenCV needs a graphics library that this machine lacks ({error}). Run:\n  "
+                f"{sys.executable} -m pip install --force-reinstall --no-deps opencv-python-headless"
+            ) from None
+        raise InputError(
+            f"This needs torch and MMPretrain ({error}). In the msdnn_mm checkout, run:\n  "
+            f'{sys.executable} -m pip install ".[train]"'
+        ) from None
+    if dependency.WITH_MULTIMODAL and dependency.satisfy_requirement("transformers>=5"):
+        dependency.WITH_MULTIMODAL = False  # type: ignore[attr-defined]
+    import_module("mmpretrain.models")
+
+
+def stock_tool(name: str) -> Path:
+    """One of MMPretrain's own scripts, which its wheel keeps in a hidden folder."""
+    import_mmpretrain()
+    package = Path(import_module("mmpretrain").__path__[0])
+    in_wheel = package / ".mim" / "tools" / name
+    return in_wheel if in_wheel.exists() else package.parent / "tools" / name
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back at once, so each step would fault its activations in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+
+
+def start_cpu_process_group(launcher: str) -> None:
+    """MMEngine's launchers select a GPU first, so without one gloo must be started for them."""
+    variables = {
+        "slurm": ("SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"),
+        "mpi": ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
+    }
+    for ours, theirs in zip(
+        ("RANK", "WORLD_SIZE", "LOCAL_RANK"), variables.get(launcher, ()), strict=False
+    ):
+        os.environ[ours] = os.environ[theirs]
+    if launcher == "slurm" and "MASTER_ADDR" not in os.environ:
+        hosts = subprocess.check_output(["scontrol", "show", "hostname"], text=True)
+        os.environ["MASTER_ADDR"] = hosts.split()[0]
+    os.environ.setdefault("MASTER_PORT", "29500")
+    import_module("torch.distributed").init_process_group("gloo")

@@ -1,0 +1,47 @@
+"""What the public sets say in their file names."""
+
+import re
+from dataclasses import dataclass
+
+from msdnn_mm.datasets.tables import fold
+
+_GENDERS = {"m": "male", "f": "female", "0": "male", "1": "female", "111": "male", "112": "female"}
+
+
+@dataclass(frozen=True)
+class Naming:
+    """A set's file names.
+
+    Args:
+        pattern: Matches the end of a lower-case path, with a group for the age and each label.
+        depth: How many parts at the end of a path identify an image.
+        coral_offset: What CORAL's lists subtract from each age.
+    """
+
+    pattern: re.Pattern[str]
+    depth: int = 1
+    coral_offset: int = 0
+
+    def key(self, path: str) -> str:
+        """The part of a path that is the same in everyone's copy."""
+        return fold("/".join(path.replace("\\", "/").split("/")[-self.depth :]))
+
+    def labels(self, path: str) -> dict[str, str]:
+        """The age and labels in a name; empty if it is not one of this set's."""
+        match = self.pattern.fullmatch(self.key(path))
+        labels = {name: text or "" for name, text in match.groupdict().items()} if match else {}
+        if "gender" in labels:
+            labels["gender"] = _GENDERS.get(labels["gender"], "")
+        return labels
+
+
+MORPH2_NAMES = Naming(
+    re.compile(r"0*(?P<subject>\d+)_\d+(?P<gender>[mf])(?P<age>\d+)\.\w+"), coral_offset=16
+)
+CACD_NAMES = Naming(re.compile(r"(?P<age>\d+)_(?P<subject>.+)_\d+\.\w+"), coral_offset=14)
+AFAD_NAMES = Naming(
+    re.compile(r"(?P<age>\d+)/(?P<gender>11[12])/(?P<subject>[^-.]+)[^/]*"), 3, coral_offset=15
+)
+# A few names lack a field, and nothing says which, so those give the age alone.
+UTKFACE_NAMES = Naming(re.compile(r"(?P<age>\d+)_(?:(?P<gender>\d)_(?P<race>\d)_)?.*"))
+FGNET_NAMES = Naming(re.compile(r"(?P<subject>\d+)a(?P<age>\d+)[a-z]?\.\w+"))

@@ -1,0 +1,2 @@
+def find_repeats(records):
+    raise NotImplementedError

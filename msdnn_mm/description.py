@@ -1,0 +1,48 @@
+"""What a checkpoint or exported model says about itself, as plain data."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from msdnn_mm.calibration import Calibration
+from msdnn_mm.errors import InputError, check_format
+from msdnn_mm.faces.framing import Framing
+
+KEY = "msdnn_mm"
+FORMAT, VERSION = "msdnn_mm model", 1
+
+
+@dataclass(frozen=True)
+class Description:
+    """All that is needed to use a model's weights.
+
+    Args:
+        model: The model's config, normalisation included.
+        framing: How its faces are cut out. None if its own pipeline read or reshaped them.
+        calibration: Its errors on the validation set, if it had one.
+        training: Where it came from: config, seed, data and age range.
+    """
+
+    model: dict[str, Any]
+    framing: Framing | None
+    calibration: Calibration | None = None
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, "version": VERSION} | asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str | None, source: object) -> "Description":
+        """Read what :meth:`to_json` wrote into the file ``source``."""
+        try:
+            stored = json.loads(text or "null")
+            check_format(stored, FORMAT, VERSION, source)
+            framing, calibration = stored["framing"], stored["calibration"]
+            return cls(
+                stored["model"],
+                framing and Framing(framing["size"], tuple(map(tuple, framing["template"]))),
+                calibration and Calibration(**calibration),
+                stored["training"],
+            )
+        except (json.JSONDecodeError, KeyError, TypeError):
+            raise InputError(f"{source} is damaged. Export or copy it again.") from None

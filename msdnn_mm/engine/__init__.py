@@ -1,0 +1,1 @@
+"""The runner, its hooks, and checkpoint loading."""

@@ -1,0 +1,97 @@
+"""Recording what a model was trained on, and whether its test images were kept from it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.logging import print_log
+
+from msdnn_mm.datasets.base import AgeDataset
+from msdnn_mm.datasets.locate import read_located
+from msdnn_mm.datasets.records import Record, fingerprint, write_list
+from msdnn_mm.description import Description
+from msdnn_mm.engine.rebuild import plain
+from msdnn_mm.errors import InputError
+from msdnn_mm.evaluation.overlap import Overlap
+from msdnn_mm.faces.framing import Framing
+from msdnn_mm.files import digest
+
+_LISTS = "lists"
+_RECIPE = (
+    "model",
+    "train_dataloader",
+    "train_cfg",
+    "optim_wrapper",
+    "param_scheduler",
+    "data",
+    "custom_hooks",
+)
+_SHAPE_KEEPING = ("PackInputs", "LoadImageFromFile")
+
+
+def describe_run(
+    config: Config, seed: int, datasets: dict[str, list[AgeDataset]], train: Sequence[Record]
+) -> Description:
+    """The description that this run's checkpoints will carry."""
+    first = datasets["train"][0]
+    steps = (
+        step for data in datasets["val"] + datasets["test"] for step in data.pipeline.transforms
+    )
+    reproducible = first.use_cache and all(type(step).__name__ in _SHAPE_KEEPING for step in steps)
+    recipe = plain({key: config.get(key) for key in _RECIPE})
+    ages = [record.age for record in train]
+    training = {
+        "name": config.get("name") or Path(config.filename or "model").stem,
+        "config": Path(config.filename or "").name,
+        # Runs are repeats of one another only if all but the seed is the same.
+        "recipe": digest([recipe, repr(config.model.get("backbone", {}).get("pretrained"))]),
+        "seed": seed,
+        "data": "+".join(dataset.name for dataset in datasets["train"]),
+        "fingerprint": _fingerprint(train),
+        "images": len(train),
+        "age_range": [min(ages), max(ages)],
+    }
+    framing = Framing(**first.metainfo["framing"]) if reproducible else None
+    return Description(plain(config.model), framing, None, training)
+
+
+def log_and_keep_splits(
+    datasets: dict[str, list[AgeDataset]], train: Sequence[Record], work_dir: Path
+) -> None:
+    """Log who is on both sides. A seeded split is saved, because new images would change it."""
+    is_seeded = any(dataset.seeded for group in datasets.values() for dataset in group)
+    if is_seeded:
+        write_list(work_dir / _LISTS / "train.csv", train)
+    for split in ("val", "test"):
+        if records := [record for dataset in datasets[split] for record in dataset.records()]:
+            print_log(f"{split} against train: {Overlap.between(train, records)}", "current")
+            if is_seeded:
+                write_list(work_dir / _LISTS / f"{split}.csv", records)
+
+
+def leak_into_test(
+    dataset: AgeDataset, test: Sequence[Record], training: dict[str, Any], checkpoint: Path
+) -> dict[str, Any] | None:
+    """The overlap with the model's training list, or None if that list cannot be found."""
+    saved = checkpoint.parent / _LISTS / "train.csv"
+    try:
+        if saved.exists() and training.get("data") == dataset.name:
+            train = read_located(saved).records
+        elif _fingerprint(train := dataset.listing("train").records) != training.get("fingerprint"):
+            return None
+    except InputError:
+        return None
+    overlap = Overlap.between(train, test)
+    if dataset.seeded and dataset.split != "train" and overlap.leaks:
+        raise InputError(
+            f"The images have changed since training, and so has the seeded split: {overlap} "
+            f"To test on the split as it was, add: --cfg-options data.lists={saved.parent}"
+        )
+    print_log(f"test against train: {overlap}", "current")
+    return asdict(overlap)
+
+
+def _fingerprint(records: Sequence[Record]) -> str:
+    return fingerprint((record.file for record in records), (record.age for record in records))

@@ -1,0 +1,86 @@
+"""A model's config as plain data, and the model built again from that data alone."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmengine.registry import MODELS as ROOT_MODELS
+from mmengine.registry import DefaultScope
+from mmengine.runner.checkpoint import load_state_dict
+from mmpretrain.models import ImageClassifier
+from mmpretrain.registry import MODELS
+from torch import nn
+
+from msdnn_mm.description import Description
+from msdnn_mm.engine.safe_loading import load_weights, read_description
+from msdnn_mm.errors import InputError
+
+# Settings that fetch or read other files. The weights are in the checkpoint.
+_OUTSIDE = ("init_cfg", "_scope_", "checkpoint_path", "pretrained_cfg", "pretrained_cfg_overlay")
+_MM_PARTS = ("backbones", "necks", "losses", "utils", "classifiers.image")
+
+
+def plain(config: Any) -> Any:
+    """A config as JSON data, with classes by name and nothing that loads weights."""
+    return json.loads(
+        json.dumps(config, default=lambda v: v.__name__ if hasattr(v, "__name__") else repr(v)),
+        object_hook=_without_outside_files,
+    )
+
+
+def vetted(config: Any, source: object) -> Any:
+    """A stored config, if it names only registered layers.
+
+    A registry imports and calls any dotted name that it does not know, such as ``os.system``.
+    """
+    if isinstance(config, list):
+        return [vetted(item, source) for item in config]
+    if not isinstance(config, Mapping):
+        return config
+    if "type" in config and not _is_layer(config["type"]):
+        raise InputError(
+            f"{source} needs the component {config['type']!r}, which is not registered. "
+            "If it is your own, import its module first (--custom-imports on the command line)."
+        )
+    return _without_outside_files({key: vetted(value, source) for key, value in config.items()})
+
+
+def load_model(
+    path: str | Path, fallback: Mapping[str, Any] | None = None
+) -> tuple[ImageClassifier, Description]:
+    """A trained model, ready to evaluate. ``fallback`` is a model config for a stock checkpoint."""
+    checkpoint = load_weights(path)
+    described = read_description(checkpoint, path)
+    framing = (checkpoint.get("meta", {}).get("dataset_meta") or {}).get("framing")
+    if described is None and fallback and framing:
+        described = Description.from_json(Description(plain(fallback), framing).to_json(), path)
+    if described is None:
+        raise InputError(
+            f"{path} does not describe an msdnn_mm model. If MMEngine's stock runner trained it on "
+            "one of our datasets, run: msdnn export CHECKPOINT OUT.onnx --config CONFIG"
+        )
+    with DefaultScope.overwrite_default_scope("mmpretrain"):
+        model = MODELS.build(vetted(described.model, path))
+    load_state_dict(model, checkpoint["state_dict"], strict=True)
+    model.eval()
+    return model, described
+
+
+def _without_outside_files(settings: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in settings.items() if key not in _OUTSIDE}
+    if kept.get("pretrained"):
+        kept["pretrained"] = None if "backbone" in kept else False
+    return kept
+
+
+def _is_layer(name: object) -> bool:
+    name = str(name).removeprefix("mmpretrain.")
+    found = MODELS.module_dict.get(name) or ROOT_MODELS.module_dict.get(name)
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        return False
+    # MMPretrain's other models include ones that run code from a model hub.
+    module = found.__module__
+    return not module.startswith("mmpretrain.") or module.startswith(
+        tuple(f"mmpretrain.models.{part}" for part in _MM_PARTS)
+    )

@@ -1,0 +1,49 @@
+"""What ``--show`` and ``--show-dir`` draw."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+from PIL import Image
+
+from msdnn_mm.faces.drawing import draw_label, save_picture
+
+
+@HOOKS.register_module()
+class AgeVisualizationHook(Hook):
+    """Shows test crops as the model sees them, with the estimate and the label.
+
+    The stock test script sets every argument from its flags.
+    """
+
+    def __init__(
+        self,
+        enable: bool = False,
+        interval: int = 1,
+        show: bool = False,
+        wait_time: float = 0,
+        out_dir: str | None = None,
+    ) -> None:
+        self.enable, self.interval, self.out_dir = enable, interval, out_dir
+        self.show, self.wait_time = show, wait_time
+
+    def after_test_iter(
+        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        for position, output in enumerate(outputs if self.enable else ()):
+            sample = output if isinstance(output, dict) else output.to_dict()
+            if sample["sample_idx"] % self.interval:
+                continue
+            if "faces" in data_batch:
+                face = data_batch["faces"][position]
+            else:
+                face = data_batch["inputs"][position].flip(0).permute(1, 2, 0)
+            picture = Image.fromarray(face.byte().numpy())
+            draw_label(picture, (0, 0), f"{sample['pred_age']:.1f} (true {sample['gt_age']:g})")
+            name = f"{sample['sample_idx']}_{Path(sample['img_path']).name}"
+            if self.out_dir:
+                save_picture(picture, Path(self.out_dir, f"{name}.png"))
+            if self.show:
+                runner.visualizer.show(np.asarray(picture), name, self.wait_time)

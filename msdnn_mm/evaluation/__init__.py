@@ -1,0 +1,5 @@
+"""Metrics, the audit and the leaderboard. Only the MM metrics need torch."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Read a photo, find its faces and align them. Needs no torch."""

@@ -1,0 +1,44 @@
+"""A photo at several scales, to scan and to cut patches from."""
+
+import numpy as np
+from PIL import Image
+
+WINDOW = 12
+_STEP = 0.709
+
+
+class Pyramid:
+    """Successively smaller copies of a photo.
+
+    Args:
+        image: The photo.
+        min_face: The side, in pixels, of the face that fills the window at the first scan level.
+    """
+
+    def __init__(self, image: Image.Image, min_face: float) -> None:
+        scale = WINDOW / min_face
+        halves = [image]
+        while halves[-1].width >= 2 * scale * image.width and min(halves[-1].size) >= 2 * WINDOW:
+            width, height = halves[-1].size
+            halves.append(halves[-1].resize((width // 2, height // 2), Image.Resampling.BOX))
+        self.scan_levels: list[Image.Image] = []
+        while min(image.size) * scale >= WINDOW:
+            # Two levels up is half the scale, where a box filter is cheap and even.
+            source = self.scan_levels[-2] if len(self.scan_levels) > 1 else halves[-1]
+            size = (round(image.width * scale), round(image.height * scale))
+            self.scan_levels.append(source.resize(size, Image.Resampling.HAMMING))
+            scale *= _STEP
+        self._levels = halves + self.scan_levels
+        self._scales = np.array([level.size * 2 for level in self._levels]) / (image.size * 2)
+
+    def patches(self, boxes: np.ndarray, side: int) -> np.ndarray:
+        """Each square box at ``side`` pixels, from the nearest level; black outside the photo."""
+        sizes = (boxes[:, 2:3] - boxes[:, :1]) * self._scales[:, 0]
+        chosen = np.maximum((sizes >= 0.9 * side).sum(axis=1) - 1, 0)
+        pixels = b"".join(
+            self._levels[level]
+            .transform((side, side), Image.Transform.EXTENT, box, Image.Resampling.BILINEAR)
+            .tobytes()
+            for level, box in zip(chosen, (boxes * self._scales[chosen]).tolist(), strict=True)
+        )
+        return np.frombuffer(pixels, np.uint8).reshape(len(boxes), side, side, 3)

@@ -1,0 +1,72 @@
+"""Writing files so that a kill or a full disk never leaves half of one."""
+
+import csv
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from msdnn_mm.errors import InputError
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def atomic_open(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
+    """Open a temporary file that becomes ``path`` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.partial")
+    text: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+    try:
+        with open(partial, mode, **({} if "b" in mode else text)) as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    except OSError as error:
+        if error.errno and not error.filename:  # A full disk does not say which file it hit.
+            error.filename = str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Write a whole file atomically."""
+    with atomic_open(path, "w" if isinstance(content, str) else "wb") as stream:
+        stream.write(content)
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path], overwrite: bool) -> None:
+    """Refuse to replace an input at all, or an earlier result unless asked."""
+    existing = [path for path in outputs if path.exists()]
+    for source in inputs if existing else ():
+        if source.exists() and any(path.samefile(source) for path in existing):
+            raise InputError(f"{source} is an input of this command. Write somewhere else.")
+    if existing and not overwrite:
+        raise InputError(f"{existing[0]} exists. Write somewhere else, or pass --overwrite.")
+
+
+def escape_cell(value: object) -> object:
+    """Keep a spreadsheet from running text as a formula."""
+    is_formula = isinstance(value, str) and value.lstrip("'").startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value
+
+
+def unescape_cell(text: str) -> str:
+    """Undo :func:`escape_cell`, so that our own tables read back as they were."""
+    return text[1:] if text[:1] == "'" and text.lstrip("'").startswith(_FORMULA_STARTS) else text
+
+
+def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write CSV rows whose text stays text."""
+    csv.writer(stream).writerows([escape_cell(cell) for cell in row] for row in rows)
+
+
+def digest(data: object) -> str:
+    """A short, stable name for plain data."""
+    text = json.dumps(data, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,37 @@
+"""Where the files that ship with the package are."""
+
+import difflib
+from pathlib import Path
+
+from msdnn_mm.errors import InputError
+
+PACKAGE = Path(__file__).parent
+SHIPPED_MODEL = PACKAGE / "inference" / "utkface.onnx"
+# A wheel has the configs inside the package; a checkout has them beside it.
+CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
+
+
+def find_config(name: str, suffix: str = ".py") -> Path:
+    """A file as given, or a shipped config by its name."""
+    if Path(name).is_file():
+        return Path(name)
+    shipped = {p.stem: p for p in CONFIGS.rglob(f"*{suffix}") if "_base_" not in p.parts}
+    stem = Path(name).name.removesuffix(suffix)
+    # A mistyped path to a user's own file must not run ours of the same name.
+    if stem in shipped and shipped[stem].parent.match(str(Path("*", Path(name).parent))):
+        return shipped[stem]
+    close = difflib.get_close_matches(stem, shipped, n=4) or sorted(shipped)
+    raise InputError(f"There is no config {name}. Give a file, or a name like {', '.join(close)}.")
+
+
+def find_weights(name: str | Path) -> Path:
+    """A file as given, a work folder's best checkpoint, or the model called ``shipped``."""
+    path = SHIPPED_MODEL if name == "shipped" else Path(name).expanduser()
+    if path.is_dir():
+        found = list(path.glob("best_*.pth")) or list(path.glob("epoch_*.pth"))
+        if not found:
+            raise InputError(f"{path} holds no checkpoint. Train first, or name the file.")
+        return max(found, key=lambda file: (len(file.name), file.name))
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Give a checkpoint, work folder or .onnx file.")
+    return path

@@ -1,0 +1,38 @@
+"""The registered model components."""
+
+from msdnn_mm.models.augments import (
+    BatchAffine,
+    BatchColorJitter,
+    BatchDegrade,
+    BatchFlip,
+    BatchGrey,
+)
+from msdnn_mm.models.backbones.mobilenet import MobileNetV3Stages
+from msdnn_mm.models.backbones.timm_stages import TimmStages
+from msdnn_mm.models.heads.base import AgeHead
+from msdnn_mm.models.heads.distribution import AgeDistributionHead
+from msdnn_mm.models.heads.regression import AgeRegressionHead
+from msdnn_mm.models.losses.adaptive import AdaptiveLoss, adaptive_loss
+from msdnn_mm.models.necks.attention import StageAttentionNeck
+from msdnn_mm.models.necks.multi_stage import MultiStageNeck
+from msdnn_mm.models.preprocessor import AgeDataPreprocessor
+from msdnn_mm.models.regressor import AgeRegressor
+
+__all__ = [
+    "AdaptiveLoss",
+    "AgeDataPreprocessor",
+    "AgeDistributionHead",
+    "AgeHead",
+    "AgeRegressionHead",
+    "AgeRegressor",
+    "BatchAffine",
+    "BatchColorJitter",
+    "BatchDegrade",
+    "BatchFlip",
+    "BatchGrey",
+    "MobileNetV3Stages",
+    "MultiStageNeck",
+    "StageAttentionNeck",
+    "TimmStages",
+    "adaptive_loss",
+]

@@ -1,0 +1,1 @@
+"""Backbones that report their own stages, and the tapping of those that do not."""

@@ -1,0 +1,1 @@
+"""Heads: from one vector to an age."""

@@ -1,0 +1,59 @@
+"""A head that predicts a distribution over ages."""
+
+import torch
+from mmengine.registry import MODELS
+from torch import Tensor
+from torch.nn import functional
+
+from msdnn_mm.datasets.records import MAX_AGE
+from msdnn_mm.models.heads.base import AgeHead
+
+
+@MODELS.register_module()
+class AgeDistributionHead(AgeHead):
+    """One probability for each year, trained on Gaussian labels and read at the median.
+
+    The median is the guess with the least absolute error. It is interpolated within its year,
+    so the age moves smoothly with the image.
+
+    Args:
+        in_channels: The width of the neck's vector. ``AgeRegressor`` fills it in.
+        sigma: The deviation of the label's Gaussian at age 0, in years.
+        sigma_per_year: What it gains for each year of age, since older faces change more slowly.
+    """
+
+    years: Tensor
+
+    def __init__(
+        self,
+        in_channels: int,
+        sigma: float = 2.0,
+        sigma_per_year: float = 0.0,
+        init_cfg: dict | None = None,
+    ) -> None:
+        super().__init__(in_channels, MAX_AGE + 1, init_cfg)
+        if not (sigma > 0 and sigma_per_year >= 0):
+            raise ValueError("sigma must be positive, and sigma_per_year not negative.")
+        self.sigma, self.sigma_per_year = sigma, sigma_per_year
+        self.register_buffer("years", torch.arange(MAX_AGE + 1.0), persistent=False)
+        self.fc.weight.data *= 0.1
+
+    def age_loss(self, outputs: Tensor, ages: Tensor) -> Tensor:
+        return functional.cross_entropy(outputs, self._labels(ages))
+
+    def read(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        chances = outputs.softmax(dim=1)
+        # The share of each year that lies below the median: 1, ..., 1, a fraction, 0, ..., 0.
+        below = (0.5 - chances.cumsum(dim=1) + chances) / chances.clamp(min=1e-9)
+        ages = (below.clamp(0, 1).sum(dim=1) - 0.5).clamp(min=0)
+        return ages, (chances * (self.years - ages[:, None]).abs()).sum(dim=1)
+
+    def start_from(self, ages: Tensor) -> None:
+        prior = self._labels(ages.to(self.years)).mean(dim=0)
+        self.fc.bias.data.copy_((prior + 1e-4).log())
+
+    def _labels(self, ages: Tensor) -> Tensor:
+        deviations = (self.years - ages[:, None]) / (
+            self.sigma + self.sigma_per_year * ages[:, None]
+        )
+        return (-0.5 * deviations.square()).softmax(dim=1)

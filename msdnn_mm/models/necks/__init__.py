@@ -1,0 +1,1 @@
+"""Necks: from the stages of a backbone to one vector."""

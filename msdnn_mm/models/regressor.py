@@ -1,0 +1,96 @@
+"""The age model."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+from mmengine.dist import is_distributed
+from mmengine.registry import MODELS
+from mmpretrain.models import ImageClassifier
+from torch import Tensor
+
+from msdnn_mm.errors import InputError
+from msdnn_mm.models.backbones.taps import build_tapped, freeze_unused, stage_channels
+from msdnn_mm.models.cpu_kernels import fast_bf16_kernels
+from msdnn_mm.models.heads.base import Samples, attach_estimates
+from msdnn_mm.models.strict import StrictWeights
+
+
+@MODELS.register_module()
+class AgeRegressor(StrictWeights, ImageClassifier):
+    """An ``ImageClassifier`` that taps every stage of its backbone and works out the widths.
+
+    Args:
+        backbone: Any registered backbone. A single inherited ``out_indices`` is replaced.
+        neck: A neck that takes ``in_channels``. By default, ``MultiStageNeck``.
+        head: An age head, without ``in_channels``. By default, ``AgeRegressionHead``.
+        stages: ``all``, or ``last`` for the last stage only.
+        flip_average: Whether an estimate averages the face and its mirror image.
+        data_preprocessor: By default, ``AgeDataPreprocessor``.
+    """
+
+    def __init__(
+        self,
+        backbone: dict,
+        neck: dict | None = None,
+        head: dict | None = None,
+        stages: str = "all",
+        flip_average: bool = False,
+        data_preprocessor: dict | None = None,
+        train_cfg: dict | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if stages not in ("all", "last"):
+            raise InputError(f"model.stages is 'all' or 'last', not {stages!r}.")
+        if train_cfg:
+            raise InputError("Mixup and CutMix do not act on ages. Set model.train_cfg=None.")
+        neck = {"type": "MultiStageNeck", **(neck or {})}
+        if neck["type"] == "GlobalAveragePooling":
+            raise InputError("That neck keeps one stage only. Set model.neck.type=MultiStageNeck.")
+        # Built first, because the runner wraps and optimises the model before any input is seen.
+        tapped = build_tapped(backbone, last_only=stages == "last")
+        if is_distributed():
+            freeze_unused(tapped)
+        single = {"single_stage": True} if stages == "last" else {}
+        built_neck = MODELS.build(neck | single | {"in_channels": stage_channels(tapped)})
+        head = {"type": "AgeRegressionHead", **(head or {}), "in_channels": built_neck.out_channels}
+        preprocessor = MODELS.build({"type": "AgeDataPreprocessor", **(data_preprocessor or {})})
+        super().__init__(tapped, built_neck, head, data_preprocessor=preprocessor, **kwargs)
+        self.backbone.to(memory_format=torch.channels_last)
+        self.flip_average = flip_average
+        # The runner sets this for the hardware. It affects the backbone, in training only.
+        self.train_in_bf16 = False
+        # ``DistillationHook`` sets this: the teacher's ages for a batch, and their share of the loss.
+        self.teacher: tuple[Callable[[Tensor], Tensor], float] | None = None
+
+    def loss(self, inputs: Tensor, data_samples: Samples) -> dict[str, Tensor]:
+        with ExitStack() as contexts:
+            if self.train_in_bf16:
+                contexts.enter_context(torch.autocast(inputs.device.type, torch.bfloat16))
+                if inputs.is_cpu:
+                    contexts.enter_context(fast_bf16_kernels())
+            feats = self.extract_feat(inputs)
+        losses = self.head.loss(feats, data_samples)
+        if self.teacher is None:
+            return losses
+        teach, share = self.teacher
+        imitation = self.head.age_loss(self.head(feats), teach(inputs))
+        return {"label_loss": (1 - share) * losses["loss"], "teacher_loss": share * imitation}
+
+    def predict(self, inputs: Tensor, data_samples: Samples | None = None, **_: Any) -> list[Any]:
+        return attach_estimates(*estimate(self, inputs), data_samples)
+
+
+def estimate(model: ImageClassifier, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """Ages and spreads from any classifier with an age head, for normalised images."""
+    if not getattr(model, "flip_average", False):
+        return model.head.read(model(inputs))
+    straight, mirrored = model(torch.cat([inputs, inputs.flip(3)])).chunk(2)
+    return model.head.read((straight + mirrored) / 2)
+
+
+@MODELS.register_module("FlipAverageTTA")
+def flip_average_tta(module: dict) -> AgeRegressor:
+    """What ``--tta`` builds: the same model, averaging each face with its mirror image."""
+    return MODELS.build({**module, "type": "AgeRegressor", "flip_average": True})

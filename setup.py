@@ -1,0 +1,69 @@
+"""Packaging. The base install only predicts; the ``train`` extra adds torch and MM."""
+
+from pathlib import Path
+
+from setuptools import find_namespace_packages, setup
+
+# Pillow and ONNX Runtime do all the image work, so prediction needs no libGL.
+PREDICT = [
+    "lazy-loader>=0.4",
+    "numpy>=1.26,<3",
+    "onnxruntime>=1.20,<2",
+    "pillow>=10.4",
+    "pillow-heif>=0.18",
+    "tqdm>=4.66",
+]
+# What the plugin adds to an environment that already has MMPretrain.
+PLUGIN = [
+    "beautifulsoup4>=4.12",
+    "filelock>=3.15",
+    "jinja2>=3.1",
+    "matplotlib>=3.8",
+    "onnx>=1.17,<2",
+    "platformdirs>=4",
+    "timm>=1.0.15,<2",
+]
+MMPRETRAIN = [
+    "mmcv-lite>=2.1,<2.3",
+    "mmengine>=0.11.0rc3,<0.12",
+    "mmpretrain>=1.2,<1.3",
+    "torch>=2.9,<2.15",
+    "torchvision>=0.24,<0.30",
+]
+DEVELOP = [
+    "facenet-pytorch==2.5.3",
+    "mypy",
+    "playwright",
+    "psutil",
+    "pytest",
+    "ruff",
+    "scikit-learn",
+    "scipy",
+]
+
+CONFIGS = ["configs", *(f"configs.{name}" for name in find_namespace_packages("configs"))]
+
+setup(
+    name="msdnn_mm",
+    version="0.1.0",
+    description="Age estimation from a face: MSDNN as an MMPretrain plugin",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=[
+        name
+        for name in find_namespace_packages(include=["msdnn_mm*"])
+        + [f"msdnn_mm.{name}" for name in CONFIGS]
+        if "__pycache__" not in name
+    ],
+    package_dir={"msdnn_mm": "msdnn_mm", "msdnn_mm.configs": "configs"},
+    package_data={"": ["py.typed", "*.pyi", "*.onnx", "*.j2", "*.yaml", "NOTICE"]},
+    install_requires=PREDICT,
+    extras_require={
+        "plugin": PLUGIN,
+        "train": PLUGIN + MMPRETRAIN,
+        "dev": PLUGIN + MMPRETRAIN + DEVELOP,
+    },
+    entry_points={"console_scripts": ["msdnn = msdnn_mm.cli.main:main"]},
+)
