@@ -21,6 +21,8 @@ PLUGIN = [
     "matplotlib>=3.8",
     "onnx>=1.17,<2",
     "platformdirs>=4",
+    "pyyaml>=6",
+    "scipy>=1.11",
     "timm>=1.0.15,<2",
 ]
 MMPRETRAIN = [
@@ -38,7 +40,6 @@ DEVELOP = [
     "pytest",
     "ruff",
     "scikit-learn",
-    "scipy",
 ]
 
 CONFIGS = ["configs", *(f"configs.{name}" for name in find_namespace_packages("configs"))]

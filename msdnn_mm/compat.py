@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +17,7 @@ def import_mmpretrain() -> None:
 
     - ``opencv-python``, which mmcv requires, fails to import on a server without libGL.
     - MMPretrain's multimodal part, which we do not use, fails to import under transformers 5.
+    - mmcv-lite advises installing the full mmcv, which does not build, for an operator we never use.
     """
     try:
         dependency = import_module("mmpretrain.utils.dependency")
@@ -31,7 +33,9 @@ def import_mmpretrain() -> None:
         ) from None
     if dependency.WITH_MULTIMODAL and dependency.satisfy_requirement("transformers>=5"):
         dependency.WITH_MULTIMODAL = False  # type: ignore[attr-defined]
-    import_module("mmpretrain.models")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Fail to import ``MultiScaleDeformableAttention")
+        import_module("mmpretrain.models")
 
 
 def stock_tool(name: str) -> Path:

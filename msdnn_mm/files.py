@@ -2,9 +2,10 @@
 
 import csv
 import hashlib
+import io
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -50,6 +51,14 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path], overwrite: bo
         raise InputError(f"{existing[0]} exists. Write somewhere else, or pass --overwrite.")
 
 
+def write_results(files: Mapping[Path, bytes], inputs: Iterable[Path], overwrite: bool) -> None:
+    """Check all the files, then write them. A rerun may finish what a killed run began."""
+    changed = [p for p, content in files.items() if not p.is_file() or p.read_bytes() != content]
+    check_outputs(changed, inputs, overwrite)
+    for path in changed:
+        write_file(path, files[path])
+
+
 def escape_cell(value: object) -> object:
     """Keep a spreadsheet from running text as a formula."""
     is_formula = isinstance(value, str) and value.lstrip("'").startswith(_FORMULA_STARTS)
@@ -64,6 +73,13 @@ def unescape_cell(text: str) -> str:
 def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV rows whose text stays text."""
     csv.writer(stream).writerows([escape_cell(cell) for cell in row] for row in rows)
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """A whole CSV file."""
+    stream = io.StringIO()
+    write_rows(stream, rows)
+    return stream.getvalue().encode(errors="backslashreplace")
 
 
 def digest(data: object) -> str:

@@ -1,6 +1,7 @@
-"""Where the files that ship with the package are."""
+"""Where data, configs and models are."""
 
 import difflib
+import os
 from pathlib import Path
 
 from msdnn_mm.errors import InputError
@@ -9,6 +10,11 @@ PACKAGE = Path(__file__).parent
 SHIPPED_MODEL = PACKAGE / "inference" / "utkface.onnx"
 # A wheel has the configs inside the package; a checkout has them beside it.
 CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
+
+
+def data_home() -> Path:
+    """``$MSDNN_DATA``. Read here, because MM's config variables break on some paths."""
+    return Path(os.environ.get("MSDNN_DATA") or "data").expanduser()
 
 
 def find_config(name: str, suffix: str = ".py") -> Path:

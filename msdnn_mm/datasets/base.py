@@ -1,6 +1,5 @@
 """What every age dataset shares: checking, cropping once, and serving from the cache."""
 
-import os
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,14 +14,10 @@ from msdnn_mm.datasets.locate import read_located
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.errors import InputError
 from msdnn_mm.faces.framing import DEFAULT_MARGIN, Framing, Template, as_template, standard_template
+from msdnn_mm.locations import data_home
 
 SPLITS = ("train", "val", "test")
 _SHOWN = 10
-
-
-def data_home() -> Path:
-    """``$MSDNN_DATA``. Read here, because MM's config variables break on some paths."""
-    return Path(os.environ.get("MSDNN_DATA") or "data").expanduser()
 
 
 class AgeDataset(BaseDataset):
@@ -75,6 +70,7 @@ class AgeDataset(BaseDataset):
         self.cropped = self.CROPPED if cropped is None else cropped
         self.age_range, self.split_seed, self.use_cache = age_range, split_seed, cache
         self.faceless: list[str] = []
+        self.settings: dict[str, Any] = {}
         self._crops: np.ndarray | None = None
         super().__init__(str(ann_file), data_root=str(self.root), lazy_init=True, **kwargs)
         if cache:  # Reading the photo again would silently undo the alignment.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msdnn_mm.datasets.names import AFAD_NAMES, CACD_NAMES, MORPH2_NAMES, Naming
 from msdnn_mm.datasets.tables import Table, fold, parse_number, read_table
 from msdnn_mm.errors import InputError
-from msdnn_mm.files import atomic_open, digest, write_rows
+from msdnn_mm.files import csv_bytes, digest, write_file
 
 MAX_AGE = 125
 _NOBODY = frozenset(("", "-", "?", "n/a", "na", "nan", "none", "null", "unknown"))
@@ -88,17 +88,21 @@ def age_problem(where: str, text: str) -> str:
     return f"{where}: the age is {repr(text) if text else 'empty'}. Give years, 0 to {MAX_AGE}."
 
 
-def write_list(path: Path, records: Sequence[Record]) -> None:
-    """Write a list whose paths lead from its own folder to the images."""
+def list_as_csv(folder: Path, records: Sequence[Record]) -> bytes:
+    """A list to be saved in ``folder``, with paths that lead from there to the images."""
     names = list(dict.fromkeys(name for record in records for name in record.labels))
-    folder = path.parent.resolve()
+    start = folder.resolve()
     rows = (
-        [os.path.relpath(r.file, folder).replace(os.sep, "/"), f"{r.age:.15g}"]
+        [os.path.relpath(r.file, start).replace(os.sep, "/"), f"{r.age:.15g}"]
         + [r.labels.get(name, "") for name in names]
         for r in records
     )
-    with atomic_open(path) as stream:
-        write_rows(stream, [["path", "age", *names], *rows])
+    return csv_bytes([["path", "age", *names], *rows])
+
+
+def write_list(path: Path, records: Sequence[Record]) -> None:
+    """Save a ``path,age`` list."""
+    write_file(path, list_as_csv(path.parent, records))
 
 
 def image_keys(paths: Iterable[str]) -> list[str]:

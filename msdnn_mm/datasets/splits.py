@@ -1,33 +1,17 @@
 """Seeded, age-balanced splits with no person or repeated picture on both sides."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from msdnn_mm.datasets.records import Listing, Record
-from msdnn_mm.datasets.repeats import find_repeats
+from msdnn_mm.datasets.repeats import find_repeats, linked_groups
 from msdnn_mm.errors import InputError
 
 DEFAULT_SHARES = {"train": 0.7, "val": 0.1, "test": 0.2}
 _AGE_STRATA = 20
-
-
-def linked_groups(records: Sequence[Record], pairs: np.ndarray) -> np.ndarray:
-    """A number for each record, shared by all that a person or a repeat links to it."""
-    parents = list(range(len(records)))
-
-    def root(index: int) -> int:
-        while parents[index] != index:
-            parents[index] = index = parents[parents[index]]
-        return index
-
-    first: dict[str, int] = {}
-    same_person = [(i, first.setdefault(r.person, i)) for i, r in enumerate(records) if r.person]
-    for one, other in same_person + pairs.tolist():
-        low, high = sorted((root(one), root(other)))
-        parents[high] = low
-    return np.unique([root(index) for index in range(len(records))], return_inverse=True)[1]
 
 
 def assign_parts(
@@ -60,17 +44,37 @@ def assign_parts(
 
 def split_listing(listing: Listing, shares: dict[str, float], seed: int) -> dict[str, Listing]:
     """Divide a listing. The result does not depend on the order of its rows."""
-    records = sorted(listing.records, key=lambda record: (record.file, record.age))
-    pairs, unreadable = find_repeats(records)
-    replace(listing, problems=listing.problems + unreadable).checked()
-    ages = np.array([record.age for record in records])
-    parts = assign_parts(ages, linked_groups(records, pairs), list(shares.values()), seed)
+    records, ages, groups = _grouped(listing)
+    parts = assign_parts(ages, groups, list(shares.values()), seed)
     return {
         name: Listing(
-            [records[index] for index in np.flatnonzero(parts == part)],
+            list(compress(records, parts == part)),
             protocol=f"a {share:.0%} part of {listing.protocol}, with seed {seed}, keeping each "
             "known person and repeated picture in one part",
             seeded=True,
         )
         for part, (name, share) in enumerate(shares.items())
     }
+
+
+def fold_listing(listing: Listing, folds: int, seed: int) -> Iterator[dict[str, list[Record]]]:
+    """Splits in which each image is tested once. An eighth of the rest is for validation."""
+    records, ages, groups = _grouped(listing)
+    parts = assign_parts(ages, groups, [1 / folds] * folds, seed)
+    for fold in range(folds):
+        roles, rest = np.full(len(records), 2), parts != fold
+        renumbered = np.unique(groups[rest], return_inverse=True)[1]
+        roles[rest] = assign_parts(ages[rest], renumbered, [7 / 8, 1 / 8], seed)
+        yield {name: list(compress(records, roles == i)) for i, name in enumerate(DEFAULT_SHARES)}
+
+
+def _grouped(listing: Listing) -> tuple[list[Record], np.ndarray, np.ndarray]:
+    """Records in a fixed order, their ages, and the groups that must stay together."""
+    records = sorted(listing.records, key=lambda record: (record.file, record.age))
+    repeats, unreadable = find_repeats(records)
+    replace(listing, problems=listing.problems + unreadable).checked()
+    pairs = repeats.tolist()
+    for keys in ([record.person for record in records], [record.file for record in records]):
+        first: dict[str, int] = {}
+        pairs += [(index, first.setdefault(key, index)) for index, key in enumerate(keys) if key]
+    return records, np.array([r.age for r in records]), linked_groups(len(records), pairs)

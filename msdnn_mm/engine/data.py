@@ -1,12 +1,21 @@
 """Building a config's datasets together, so that they are framed alike and checked at once."""
 
-from collections.abc import Iterator, Mapping, MutableMapping
+import copy
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
+from mmengine.config import Config
+from mmengine.registry import DATASETS as ROOT_DATASETS
 from mmpretrain.registry import DATASETS
 
-from msdnn_mm.datasets.base import AgeDataset
+from msdnn_mm.datasets.base import SPLITS, AgeDataset
+from msdnn_mm.datasets.records import Record
+from msdnn_mm.description import Description
 from msdnn_mm.errors import InputError
+
+# The settings that find a dataset's images again. None of them can name code.
+_STORED = ("split", "ann_file", "lists", "table", "protocol", "cropped", "age_range", "split_seed")
 
 
 def dataset_slots(holder: Any) -> Iterator[tuple[Any, Any]]:
@@ -42,7 +51,13 @@ def build_datasets(
     problems: list[str] = []
     for split, loader in loaders.items():
         for holder, key in dataset_slots(loader):
-            dataset = DATASETS.build({**defaults, **holder[key], "lazy_init": True, **forced})
+            settings = {**defaults, **holder[key], **forced}
+            dataset = DATASETS.build(settings | {"lazy_init": True})
+            dataset.settings = {name: settings[name] for name in _STORED if name in settings}
+            dataset.settings |= {
+                "type": type(dataset).__name__,
+                "data_root": str(dataset.root.absolute()),
+            }
             is_first = not any(built.values())
             has_own = dataset.cropped or dataset.margin is not None or dataset.template
             if template and not (is_first and has_own and split == "train"):
@@ -58,3 +73,44 @@ def build_datasets(
     if problems:
         raise InputError("\n".join(dict.fromkeys(problems)))
     return built
+
+
+def build_from_config(
+    config: Config, splits: Sequence[str] = SPLITS, **forced: Any
+) -> dict[str, list[AgeDataset]]:
+    """A config's datasets, without a runner."""
+    loaders = {split: copy.deepcopy(config.get(f"{split}_dataloader")) for split in splits}
+    return build_datasets(loaders, config.get("data", {}), **forced)
+
+
+def rebuild_datasets(
+    described: Description, config: Config | None
+) -> tuple[AgeDataset, AgeDataset]:
+    """A model's training and validation crops: the config's, or those that it remembers."""
+    assert described.framing
+    if config is None:
+        config = Config()
+        for split, settings in described.training.get("datasets", {}).items():
+            if settings["type"] in ROOT_DATASETS.module_dict:
+                safe = {
+                    name: settings[name]
+                    for name in (*_STORED, "type", "data_root")
+                    if name in settings
+                }
+                config[f"{split}_dataloader"] = {"dataset": safe}
+    built = build_from_config(
+        config, ("train", "val"), **asdict(described.framing), pipeline=[], cache=True
+    )
+    if not all(built.values()):
+        raise InputError("This needs the training and validation images. Name them with --config.")
+    return built["train"][0], built["val"][0]
+
+
+def list_from_config(config: Config) -> dict[str, list[Record]]:
+    """The records of a config's splits, without cropping any image."""
+    listed: dict[str, list[Record]] = {}
+    for split in SPLITS:
+        for holder, key in dataset_slots(config.get(f"{split}_dataloader")):
+            dataset = DATASETS.build({**config.get("data", {}), **holder[key], "lazy_init": True})
+            listed.setdefault(split, []).extend(dataset.listing().checked())
+    return listed

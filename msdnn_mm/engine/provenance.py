@@ -52,6 +52,7 @@ def describe_run(
         "fingerprint": _fingerprint(train),
         "images": len(train),
         "age_range": [min(ages), max(ages)],
+        "datasets": {s: datasets[s][0].settings for s in ("train", "val") if datasets[s]},
     }
     framing = Framing(**first.metainfo["framing"]) if reproducible else None
     return Description(plain(config.model), framing, None, training)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mmengine.config import Config
 from mmengine.registry import MODELS as ROOT_MODELS
 from mmengine.registry import DefaultScope
 from mmengine.runner.checkpoint import load_state_dict
@@ -13,8 +14,9 @@ from mmpretrain.registry import MODELS
 from torch import nn
 
 from msdnn_mm.description import Description
-from msdnn_mm.engine.safe_loading import load_weights, read_description
+from msdnn_mm.engine.safe_loading import load_from_file, read_description
 from msdnn_mm.errors import InputError
+from msdnn_mm.faces.framing import Framing
 
 # Settings that fetch or read other files. The weights are in the checkpoint.
 _OUTSIDE = ("init_cfg", "_scope_", "checkpoint_path", "pretrained_cfg", "pretrained_cfg_overlay")
@@ -47,14 +49,15 @@ def vetted(config: Any, source: object) -> Any:
 
 
 def load_model(
-    path: str | Path, fallback: Mapping[str, Any] | None = None
+    path: str | Path, config: Config | None = None
 ) -> tuple[ImageClassifier, Description]:
-    """A trained model, ready to evaluate. ``fallback`` is a model config for a stock checkpoint."""
-    checkpoint = load_weights(path)
+    """A trained model, ready to evaluate. Only a checkpoint of the stock runner needs ``config``."""
+    checkpoint = load_from_file(path)
     described = read_description(checkpoint, path)
     framing = (checkpoint.get("meta", {}).get("dataset_meta") or {}).get("framing")
-    if described is None and fallback and framing:
-        described = Description.from_json(Description(plain(fallback), framing).to_json(), path)
+    if described is None and config and framing:
+        settings = {"data_preprocessor": config.get("data_preprocessor"), **config.model}
+        described = Description(plain(settings), Framing(**framing))
     if described is None:
         raise InputError(
             f"{path} does not describe an msdnn_mm model. If MMEngine's stock runner trained it on "

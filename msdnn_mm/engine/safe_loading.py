@@ -44,7 +44,7 @@ def _allowed() -> list[Any]:
 
 
 @CheckpointLoader.register_scheme(prefixes="", force=True)
-def load_weights(filename: str | Path, map_location: Any = "cpu") -> dict[str, Any]:
+def load_from_file(filename: str | Path, map_location: Any = "cpu") -> dict[str, Any]:
     """Read a checkpoint, a work folder's best one, or the weights in an exported model."""
     path = find_weights(filename)
     if path.suffix.lower() == ".onnx":
@@ -67,7 +67,7 @@ def load_weights(filename: str | Path, map_location: Any = "cpu") -> dict[str, A
 
 
 @CheckpointLoader.register_scheme(prefixes=("http://", "https://"), force=True)
-def load_url(url: str, map_location: Any = "cpu") -> dict[str, Any]:
+def load_from_url(url: str, map_location: Any = "cpu") -> dict[str, Any]:
     """Download a checkpoint once, and read it as a local one."""
     name = f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.pth"
     path = Path(torch.hub.get_dir(), "checkpoints", name)
@@ -81,7 +81,7 @@ def load_url(url: str, map_location: Any = "cpu") -> dict[str, Any]:
                 "backbone, --cfg-options model.backbone.init_cfg.checkpoint=FILE, or "
                 "model.backbone.init_cfg=None to train from scratch."
             ) from None
-    return load_weights(path, map_location)
+    return load_from_file(path, map_location)
 
 
 @CheckpointLoader.register_scheme(

@@ -8,7 +8,8 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from PIL import Image
 
-from msdnn_mm.faces.drawing import draw_label, save_picture
+from msdnn_mm.faces.drawing import draw_label, encode_picture
+from msdnn_mm.files import write_file
 
 
 @HOOKS.register_module()
@@ -44,6 +45,6 @@ class AgeVisualizationHook(Hook):
             draw_label(picture, (0, 0), f"{sample['pred_age']:.1f} (true {sample['gt_age']:g})")
             name = f"{sample['sample_idx']}_{Path(sample['img_path']).name}"
             if self.out_dir:
-                save_picture(picture, Path(self.out_dir, f"{name}.png"))
+                write_file(Path(self.out_dir, f"{name}.png"), encode_picture(picture, "PNG"))
             if self.show:
                 runner.visualizer.show(np.asarray(picture), name, self.wait_time)

@@ -124,4 +124,6 @@ def _read_plain(path: Path) -> Run:
                 f"{record.origin} ({record.path}): the prediction is {repr(text) if text else 'empty'}. "
                 "Give an age for every image, since leaving one out changes the test list."
             )
-    return Run.of(listing.checked(), np.array(predictions), None, {"name": path.stem})
+    return Run.of(
+        listing.checked(), np.array(predictions), None, {"name": path.stem, "source": str(path)}
+    )

@@ -1,5 +1,6 @@
 """MTCNN on ONNX Runtime. ``tools/convert_mtcnn.py`` makes the networks from facenet-pytorch's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,15 +49,15 @@ class FaceDetector:
             return []
         pyramid = self._pyramid(image)
         boxes = _squared(self._proposals(image, pyramid))
-        scores, boxes, _ = _look(self._refine, pyramid, boxes, 24)
+        scores, boxes, _ = _look(self._refine, pyramid.rough_patches, boxes, 24)
         boxes = boxes[_best(boxes, scores, _REFINE_THRESHOLD, overlap=0.6)]
         if len(boxes):
-            scores, boxes, _ = _look(self._finish, pyramid, _squared(boxes), 48)
+            scores, boxes, _ = _look(self._finish, pyramid.patches, _squared(boxes), 48)
             boxes = boxes[_best(boxes, scores, 0.5, overlap=0.7, nested=True)]
         if not len(boxes):
             return []
         # A second look from the corrected box steadies the landmarks, and so the age.
-        scores, boxes, landmarks = _look(self._finish, pyramid, _squared(boxes), 48)
+        scores, boxes, landmarks = _look(self._finish, pyramid.patches, _squared(boxes), 48)
         kept = _best(boxes, scores, _FINAL_THRESHOLD, overlap=0.7, nested=True)
         kept.sort(key=lambda index: boxes[index, 1] - boxes[index, 3])
         boxes = boxes.clip(0, image.size * 2)
@@ -67,8 +68,8 @@ class FaceDetector:
         if not len(boxes):
             return []
         pyramid = self._pyramid(image)
-        _, corrected, _ = _look(self._finish, pyramid, _squared(boxes), 48)
-        scores, _, landmarks = _look(self._finish, pyramid, _squared(corrected), 48)
+        _, corrected, _ = _look(self._finish, pyramid.patches, _squared(boxes), 48)
+        scores, _, landmarks = _look(self._finish, pyramid.patches, _squared(corrected), 48)
         return list(map(Detection, boxes, scores.tolist(), landmarks))
 
     def main_face(self, image: Image.Image) -> Detection | None:
@@ -98,12 +99,12 @@ class FaceDetector:
 
 
 def _look(
-    network: Network, pyramid: Pyramid, boxes: np.ndarray, side: int
+    network: Network, cut: Callable[[np.ndarray, int], np.ndarray], boxes: np.ndarray, side: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A network's score, corrected box and landmarks (if it gives any) for each square box."""
     output = np.concatenate(
         [
-            network(pyramid.patches(boxes[start : start + _BATCH], side))[0]
+            network(cut(boxes[start : start + _BATCH], side))[0]
             for start in range(0, len(boxes), _BATCH)
         ]
     )

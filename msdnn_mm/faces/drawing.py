@@ -1,10 +1,8 @@
 """Writing on pictures."""
 
-from pathlib import Path
+import io
 
 from PIL import Image, ImageDraw, ImageFont
-
-from msdnn_mm.files import atomic_open
 
 COLOUR = "#ffd400"
 
@@ -19,7 +17,8 @@ def draw_label(picture: Image.Image, corner: tuple[float, float], text: str) -> 
     pen.text((left + 2, top + 1), text, "black", font)
 
 
-def save_picture(picture: Image.Image, path: Path) -> None:
-    """Save as PNG or JPEG, by the suffix. No metadata, such as a location, is carried over."""
-    with atomic_open(path, "wb") as stream:
-        picture.save(stream, "PNG" if path.suffix == ".png" else "JPEG", quality=92)
+def encode_picture(picture: Image.Image, kind: str) -> bytes:
+    """The pixels alone as JPEG or PNG: no location or other metadata is carried over."""
+    stream = io.BytesIO()
+    picture.save(stream, kind, quality=92, comment=b"")
+    return stream.getvalue()

@@ -33,8 +33,7 @@ class Pyramid:
 
     def patches(self, boxes: np.ndarray, side: int) -> np.ndarray:
         """Each square box at ``side`` pixels, from the nearest level; black outside the photo."""
-        sizes = (boxes[:, 2:3] - boxes[:, :1]) * self._scales[:, 0]
-        chosen = np.maximum((sizes >= 0.9 * side).sum(axis=1) - 1, 0)
+        chosen = self._levels_for(boxes, side)
         pixels = b"".join(
             self._levels[level]
             .transform((side, side), Image.Transform.EXTENT, box, Image.Resampling.BILINEAR)
@@ -42,3 +41,23 @@ class Pyramid:
             for level, box in zip(chosen, (boxes * self._scales[chosen]).tolist(), strict=True)
         )
         return np.frombuffer(pixels, np.uint8).reshape(len(boxes), side, side, 3)
+
+    def rough_patches(self, boxes: np.ndarray, side: int) -> np.ndarray:
+        """Like :meth:`patches`, but RGBX and without interpolation: quick for many boxes."""
+        chosen = self._levels_for(boxes, side)
+        boxes = boxes * self._scales[chosen]
+        steps = (np.arange(side) + 0.5) / side
+        places = (boxes[:, :2, None] + (boxes[:, 2:] - boxes[:, :2])[..., None] * steps).astype(int)
+        patches = np.empty((len(boxes), side, side), np.uint32)
+        for index in set(chosen.tolist()):
+            level, at_level = self._levels[index], chosen == index
+            pixels = np.frombuffer(level.tobytes("raw", "RGBX"), np.uint32)
+            columns = places[at_level, 0].clip(0, level.width - 1)
+            rows = places[at_level, 1].clip(0, level.height - 1)
+            patches[at_level] = pixels.take(rows[:, :, None] * level.width + columns[:, None])
+        return patches.view(np.uint8).reshape(len(boxes), side, side, 4)
+
+    def _levels_for(self, boxes: np.ndarray, side: int) -> np.ndarray:
+        """The smallest level in which each box is still about ``side`` pixels."""
+        sizes = (boxes[:, 2:3] - boxes[:, :1]) * self._scales[:, 0]
+        return np.maximum((sizes >= 0.9 * side).sum(axis=1) - 1, 0)

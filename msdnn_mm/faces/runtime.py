@@ -26,7 +26,7 @@ class Network:
         self._lock = threading.Lock()
 
     def __call__(self, images: np.ndarray) -> list[np.ndarray]:
-        """Run on uint8 RGB images of shape (N, H, W, 3)."""
+        """Run on uint8 images of shape (N, H, W, channels)."""
         return self.session().run(None, {"images": images})
 
     def session(self) -> onnxruntime.InferenceSession:

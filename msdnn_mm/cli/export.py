@@ -1,0 +1,61 @@
+"""``msdnn export``."""
+
+import argparse
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from msdnn_mm.errors import InputError
+from msdnn_mm.files import check_outputs, write_file
+from msdnn_mm.locations import find_config, find_weights
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint", help="a checkpoint, or a work folder for its best one")
+    parser.add_argument("out", type=Path, help="the .onnx file to write")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--int8", action="store_true", help="quantise, using the training images")
+    size.add_argument("--half-weights", action="store_true", help="store weights in 16 bits")
+    parser.add_argument("--config", help="its config, if the data moved or the stock runner ran")
+    parser.add_argument(
+        "--custom-imports",
+        nargs="+",
+        default=[],
+        metavar="MODULE",
+        help="modules that register your own components",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace the output file")
+
+
+def run(options: argparse.Namespace) -> int:
+    source = find_weights(options.checkpoint)
+    check_outputs([options.out], [source], options.overwrite)
+    if options.out.suffix.lower() != ".onnx":
+        raise InputError(f"{options.out} must end in .onnx, which is how a model is recognised.")
+    for module in ("msdnn_mm.plugin", *options.custom_imports):
+        import_module(module)
+    # These take seconds to import, which --help and the checks above should not wait for.
+    from mmengine.config import Config
+
+    from msdnn_mm.deploy.export import export, serialise
+    from msdnn_mm.deploy.network import CropsToAges
+    from msdnn_mm.deploy.quantise import quantise
+    from msdnn_mm.engine.data import rebuild_datasets
+    from msdnn_mm.engine.rebuild import load_model
+
+    config = Config.fromfile(find_config(options.config)) if options.config else None
+    model, description = load_model(source, config)
+    if description.framing is None:
+        raise InputError(
+            f"{source} was tested through a pipeline of its own, which a file cannot carry. "
+            "Train with no pipeline on the validation and test sets."
+        )
+    graph, difference = export(CropsToAges(model), description.framing.size, options.half_weights)
+    print(f"The graph agrees with PyTorch within {difference:.5f} years.")
+    if options.int8:
+        graph, calibration, report = quantise(graph, *rebuild_datasets(description, config))
+        description = replace(description, calibration=calibration)
+        print(report)
+    write_file(options.out, serialise(graph, description))
+    print(f"Wrote {options.out} ({options.out.stat().st_size / 1e6:.1f} MB).")
+    return 0

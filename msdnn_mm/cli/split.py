@@ -1,0 +1,63 @@
+"""``msdnn split``."""
+
+import argparse
+from pathlib import Path
+from statistics import mean
+
+from msdnn_mm.datasets.locate import read_located
+from msdnn_mm.datasets.records import Listing, list_as_csv
+from msdnn_mm.datasets.splits import DEFAULT_SHARES, fold_listing, split_listing
+from msdnn_mm.errors import InputError
+from msdnn_mm.files import write_results
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "tables", nargs="+", type=Path, metavar="TABLE", help="path,age lists to pool"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument(
+        "--shares",
+        nargs=3,
+        type=float,
+        default=list(DEFAULT_SHARES.values()),
+        metavar=("TRAIN", "VAL", "TEST"),
+        help="default: 70 10 20",
+    )
+    kind.add_argument("--folds", type=int, help="write this many folds, each in a folder")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier lists")
+
+
+def run(options: argparse.Namespace) -> int:
+    if not all(0 < share < float("inf") for share in options.shares):
+        raise InputError("Each share must be a positive number.")
+    if options.folds is not None and options.folds < 2:
+        raise InputError("There must be 2 folds or more.")
+    if not 0 <= options.seed < 2**32:
+        raise InputError("The seed is a whole number from 0 to 4294967295.")
+    whole = Listing([], protocol=", ".join(map(str, options.tables)))
+    for listing in map(read_located, options.tables):
+        whole.records += listing.records
+        whole.problems += listing.problems
+    if options.folds:
+        lists = {
+            options.out / f"fold_{number}" / f"{name}.csv": records
+            for number, fold in enumerate(fold_listing(whole, options.folds, options.seed))
+            for name, records in fold.items()
+        }
+    else:
+        shares = {
+            name: share / sum(options.shares)
+            for name, share in zip(DEFAULT_SHARES, options.shares, strict=True)
+        }
+        parts = split_listing(whole, shares, options.seed)
+        lists = {options.out / f"{name}.csv": part.records for name, part in parts.items()}
+    files = {path: list_as_csv(path.parent, records) for path, records in lists.items()}
+    write_results(files, options.tables, options.overwrite)
+    for path, records in lists.items():
+        people = len({record.person for record in records} - {""})
+        age = mean(record.age for record in records)
+        print(f"{path}: {len(records)} images, {people} known people, mean age {age:.1f}")
+    return 0

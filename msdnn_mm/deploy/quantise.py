@@ -1,0 +1,91 @@
+"""int8 weights and activations, as far as the validation error allows."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnxruntime import quantization
+
+from msdnn_mm.calibration import Calibration
+from msdnn_mm.datasets.base import AgeDataset
+from msdnn_mm.errors import InputError
+from msdnn_mm.evaluation.metrics import mean_absolute_error
+from msdnn_mm.faces.runtime import Network
+from msdnn_mm.parallel import ordered_map
+
+ALLOWED_CHANGE = 0.1
+_CALIBRATION_IMAGES = 128
+# The first layers suffer most, so each try leaves a larger share of them in floating point.
+_FLOAT_SHARES = (0, 0.1, 0.25, 0.5, 0.75)
+_OPERATORS = ("Conv", "MatMul", "Relu", "Clip", "Add")
+
+
+class _Images(quantization.CalibrationDataReader):
+    def __init__(self, dataset: AgeDataset) -> None:
+        chosen = np.random.default_rng(0).permutation(len(dataset))[:_CALIBRATION_IMAGES]
+        self._batches = ({"images": _crop(dataset, index)} for index in chosen.tolist())
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self._batches, None)
+
+
+def quantise(
+    graph: onnx.ModelProto, train: AgeDataset, val: AgeDataset
+) -> tuple[onnx.ModelProto, Calibration, str]:
+    """The most quantised graph within the allowed change, its own calibration, and a report."""
+    ages = np.array([record.age for record in val.records()])
+    before = mean_absolute_error(ages, _predict(graph, val)[0])
+    for share, candidate in _candidates(graph, train):
+        predictions, spreads = _predict(candidate, val)
+        after = mean_absolute_error(ages, predictions)
+        report = (
+            f"With {1 - share:.0%} of the backbone in int8, the validation MAE goes from "
+            f"{before:.3f} to {after:.3f} ({after - before:+.3f})."
+        )
+        if abs(after - before) <= ALLOWED_CHANGE:
+            return candidate, Calibration.fit(ages, predictions, spreads), report
+    raise InputError(f"{report} That is over {ALLOWED_CHANGE}; export it without --int8.")
+
+
+def _candidates(
+    graph: onnx.ModelProto, train: AgeDataset
+) -> Iterator[tuple[float, onnx.ModelProto]]:
+    with tempfile.TemporaryDirectory() as folder:
+        folded, result = Path(folder, "folded.onnx"), Path(folder, "int8.onnx")
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(folded)
+        onnxruntime.InferenceSession(graph.SerializeToString(), options)
+        nodes = onnx.load(folded).graph.node
+        backbone = [n.name for n in nodes if n.op_type in _OPERATORS and "backbone" in n.name]
+        for share in _FLOAT_SHARES:
+            logging.disable(logging.WARNING)  # It advises the folding that was just done.
+            try:
+                quantization.quantize_static(
+                    folded,
+                    result,
+                    _Images(train),
+                    op_types_to_quantize=list(_OPERATORS),
+                    nodes_to_quantize=backbone[round(share * len(backbone)) :],
+                    per_channel=True,
+                    # Full 8-bit weights overflow on processors without VNNI.
+                    reduce_range=True,
+                    activation_type=quantization.QuantType.QUInt8,
+                )
+            finally:
+                logging.disable(logging.NOTSET)
+            yield share, onnx.load(result)
+
+
+def _crop(dataset: AgeDataset, index: int) -> np.ndarray:
+    return dataset[index]["faces"].numpy()[None]
+
+
+def _predict(graph: onnx.ModelProto, dataset: AgeDataset) -> np.ndarray:
+    network = Network(graph.SerializeToString())
+    outputs = ordered_map(lambda index: network(_crop(dataset, index)), range(len(dataset)))
+    return np.array(list(outputs), dtype=float)[..., 0].T

@@ -1,0 +1,1 @@
+"""From saved predictions to tables, plots and a page."""

@@ -1,0 +1,136 @@
+"""The leaderboard as text, Markdown, CSV, LaTeX and HTML. Names and labels stay text in each."""
+
+import base64
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment
+
+from msdnn_mm.datasets.tables import fold
+from msdnn_mm.errors import InputError
+from msdnn_mm.evaluation.leaderboard.boards import make_boards
+from msdnn_mm.evaluation.leaderboard.plots import board_plots, worst_faces
+from msdnn_mm.evaluation.leaderboard.tables import Table, board_tables, cross_table, published_table
+from msdnn_mm.evaluation.predictions import Run
+from msdnn_mm.files import csv_bytes
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
+# At the start of a row, these would be read as options of the line break before it.
+_LATEX |= {sign: f"{{{sign}}}" for sign in "[]*"}
+
+
+@dataclass(frozen=True)
+class Section:
+    """One test list's tables and pictures, or what is said across lists."""
+
+    title: str
+    tables: list[Table]
+    plots: dict[str, bytes] = field(default_factory=dict)
+    faces: dict[str, bytes] = field(default_factory=dict)
+
+
+def make_sections(
+    runs: Sequence[Run], by: Sequence[str] = (), faces: Path | None = None
+) -> list[Section]:
+    """All that a leaderboard says about ``runs``."""
+    boards = make_boards(runs)
+    known = {name for board in boards for name in board.labels}
+    if unknown := [name for name in by if fold(name) not in known]:
+        raise InputError(
+            f"No run has the column {unknown[0]!r}. They have: {', '.join(sorted(known))}."
+        )
+    sections = [
+        Section(
+            b.title, board_tables(b, by), board_plots(b), worst_faces(b, faces) if faces else {}
+        )
+        for b in boards
+    ]
+    if len(boards) > 1:
+        sections.append(Section("Across test sets", [cross_table(boards)]))
+    return [*sections, Section("Published, not ranked", [published_table(boards)])]
+
+
+def as_files(sections: Sequence[Section]) -> dict[str, bytes]:
+    """Each output file by its name."""
+    template = Path(__file__).with_name("page.html.j2").read_text(encoding="utf-8")
+    page = Environment(autoescape=True, trim_blocks=True).from_string(template)
+    texts = {
+        "leaderboard.md": _markdown(sections),
+        "leaderboard.tex": "".join(_latex(s.title, table) for s in sections for table in s.tables),
+        "leaderboard.html": page.render(
+            sections=sections, encode=lambda b: base64.b64encode(b).decode()
+        ),
+    }
+    files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+    plots = {
+        _plot_name(i, title): png for i, s in enumerate(sections) for title, png in s.plots.items()
+    }
+    return plots | _csv_files(sections) | files
+
+
+def as_text(section: Section) -> str:
+    """A section's first table, for a terminal."""
+    table = section.tables[0]
+    rows = [list(table.columns), *table.cells()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    specs = [
+        f"{'>' if spec else '<'}{w}" for spec, w in zip(table.columns.values(), widths, strict=True)
+    ]
+    lines = ("  ".join(map(format, row, specs)).rstrip() for row in rows)
+    return "\n".join([section.title, *lines, table.note, ""])
+
+
+def _plot_name(section: int, title: str) -> str:
+    return f"plots/{section + 1}_{title.lower().replace(' ', '_')}.png"
+
+
+def _csv_files(sections: Sequence[Section]) -> dict[str, bytes]:
+    rows: dict[str, list[Sequence[Any]]] = defaultdict(list)
+    for section in sections:
+        for table in section.tables:
+            lead = {"test set": section.title} if section.plots else {}
+            lead |= {"grouping": table.title} if table.kind == "groups" else {}
+            rows[table.kind] = rows[table.kind] or [[*lead, *table.columns]]
+            rows[table.kind] += [[*lead.values(), *map(_rounded, row)] for row in table.rows]
+    return {f"{kind}.csv": csv_bytes(table) for kind, table in rows.items()}
+
+
+def _rounded(value: object) -> object:
+    return round(float(value), 6) if isinstance(value, float) else value
+
+
+def _markdown(sections: Sequence[Section]) -> str:
+    def text(value: str) -> str:
+        return re.sub(
+            r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(value.split())
+        )
+
+    lines = ["# Age estimation leaderboard"]
+    for index, section in enumerate(sections):
+        lines += ["", f"## {text(section.title)}"]
+        for table in section.tables:
+            rule = ["---:" if spec else "---" for spec in table.columns.values()]
+            lines += ["", f"### {text(table.title)}", "", text(table.note), ""]
+            lines += [
+                f"| {' | '.join(map(text, row))} |" for row in (table.columns, rule, *table.cells())
+            ]
+        lines += [f"\n![{title}]({_plot_name(index, title)})" for title in section.plots]
+    return "\n".join(lines) + "\n"
+
+
+def _latex(title: str, table: Table) -> str:
+    def text(value: str) -> str:
+        return " ".join(value.split()).translate(str.maketrans(_LATEX))
+
+    header, *body = (" & ".join(map(text, row)) + r" \\" for row in (table.columns, *table.cells()))
+    layout = "".join("r" if spec else "l" for spec in table.columns.values())
+    caption = text(f"{title}: {table.title}. {table.note}")
+    lines = [r"\begin{table}[!htbp]", r"\centering\small", rf"\caption{{{caption}}}"]
+    lines += [rf"\begin{{tabular}}{{{layout}}}", r"\hline", header, r"\hline", *body, r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}", r"\end{table}", "", ""])

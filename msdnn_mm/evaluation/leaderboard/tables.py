@@ -1,0 +1,190 @@
+"""The leaderboard's tables, as values that every output format shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msdnn_mm.datasets.tables import fold
+from msdnn_mm.evaluation.leaderboard.boards import Board, Entry
+from msdnn_mm.evaluation.leaderboard.published import PUBLISHED
+from msdnn_mm.evaluation.leaderboard.statistics import Difference, Uncertainty
+from msdnn_mm.evaluation.metrics import age_check_errors, cumulative_score
+from msdnn_mm.evaluation.overlap import Overlap
+
+AGE_BAND = "age band"
+_MOST_VALUES = 20
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under headers. Each header maps to its numbers' format, or to "" for text."""
+
+    kind: str
+    title: str
+    note: str
+    columns: dict[str, str]
+    rows: list[Sequence[Any]]
+
+    def cells(self) -> list[list[str]]:
+        """The rows as they are shown."""
+        return [
+            [
+                "" if value is None or value != value else " ".join(format(value, spec).split())
+                for value, spec in zip(row, self.columns.values(), strict=True)
+            ]
+            for row in self.rows
+        ]
+
+
+def board_tables(board: Board, by: Sequence[str]) -> list[Table]:
+    """A board's tables. Labels with few values get one each, and so do those named in ``by``."""
+    uncertainty = Uncertainty(board)
+    differences = uncertainty.differences()
+    groupings = {AGE_BAND: age_bands(board.ages)}
+    for name, cells in board.labels.items():
+        if name in map(fold, by) or (name != "subject" and len(set(cells)) <= _MOST_VALUES):
+            groupings[name] = np.array([fold(cell) or "(empty)" for cell in cells])
+    return [
+        _ranking(board, uncertainty.intervals(), differences),
+        _differences(differences),
+        *(_groups(board, name, values) for name, values in groupings.items()),
+        _age_checks(board),
+    ]
+
+
+def age_bands(ages: np.ndarray) -> np.ndarray:
+    """Each age's ten-year band, padded so that the names sort in order."""
+    names = np.array([f"{start:>3} to {start + 9}" for start in range(0, 130, 10)])
+    return names[(ages // 10).astype(int)]
+
+
+def cross_table(boards: Sequence[Board]) -> Table:
+    """Each model, with what it was trained on, against each test list."""
+    rows: dict[tuple[str, str], list[float | None]] = {}
+    for column, board in enumerate(boards):
+        for entry in board.entries:
+            key = (entry.name, entry.about.get("data", ""))
+            rows.setdefault(key, [None] * len(boards))[column] = entry.seed_maes.mean()
+    return Table(
+        "matrix",
+        "Trained on one set, tested on another",
+        "MAE in years. Compare within a column only.",
+        {"model": "", "trained on": ""} | {board.title: ".2f" for board in boards},
+        [(*key, *maes) for key, maes in sorted(rows.items(), key=lambda row: row[0][::-1])],
+    )
+
+
+def published_table(boards: Sequence[Board]) -> Table:
+    """Published figures for the sets that appear here, or all if none does."""
+    related = [row for row in PUBLISHED if any(row[0] in board.title for board in boards)]
+    return Table(
+        "published",
+        "Published figures",
+        "Published by others and not measured here. Their protocols differ, so they are not ranked.",
+        {"set": "", "method": "", "published MAE": ".2f", "published CS(5)": ".1f"}
+        | {"protocol": "", "source": ""},
+        [*(related or PUBLISHED)],
+    )
+
+
+def _ranking(board: Board, intervals: np.ndarray, differences: Sequence[Difference]) -> Table:
+    tied = {d.worse.name for d in differences if d.better is board.entries[0] and d.low <= 0}
+    rows: list[Sequence[Any]] = [
+        (
+            entry.name,
+            entry.seed_maes.mean(),
+            *interval,
+            entry.seed_maes.std(ddof=1) if len(entry.runs) > 1 else None,
+            len(entry.runs) if "seed" in entry.about else None,
+            cumulative_score(board.ages, entry.predictions),
+            entry.about.get("parameters"),
+            min(
+                (r.about["latency_ms"] for r in entry.runs if "latency_ms" in r.about), default=None
+            ),
+            "; ".join(["level with the best"] * (entry.name in tied) + _flags(entry)),
+        )
+        for entry, interval in zip(board.entries, intervals, strict=True)
+    ]
+    named = "people" if board.people.max() + 1 < len(board.ages) else "images"
+    hardware = sorted(
+        {run.about["hardware"] for e in board.models for run in e.runs if "hardware" in run.about}
+    )
+    note = (
+        f"{len(board.ages):,} images, list {board.first_run.fingerprint[:8]}. MAE in years, the mean "
+        f"over seeds; its 95% interval resamples {board.people.max() + 1:,} {named}. The constant "
+        "guess is this list's median age."
+    )
+    note += f" Latency is for one face: {'; '.join(hardware)}." if hardware else ""
+    leaks = {str(Overlap(**entry.leak)) for entry in board.entries if entry.leak}
+    columns = {"model": "", "MAE": ".2f", "low": ".2f", "high": ".2f", "seed SD": ".2f"}
+    columns |= {"seeds": "d", "CS(5)": ".1f", "parameters": ",d", "latency ms": ".1f", "notes": ""}
+    return Table("leaderboard", "Ranking", " ".join([*sorted(leaks), note]), columns, rows)
+
+
+def _flags(entry: Entry) -> list[str]:
+    about = entry.about
+    flags = {
+        "LEAK": entry.leak,
+        "leak not checked": not about.get("constant") and about.get("leak") is None,
+        f"{about.get('absent')} listed images absent": about.get("absent"),
+        f"no face found in {about.get('no_face')}": about.get("no_face"),
+    }
+    return [text for text, applies in flags.items() if applies]
+
+
+def _differences(differences: Sequence[Difference]) -> Table:
+    def verdict(difference: Difference) -> str:
+        if difference.low <= 0:
+            return "cannot be told apart"
+        return "better" if difference.seed_noise_known else "better; seed noise unknown"
+
+    return Table(
+        "differences",
+        "Paired differences",
+        "The second model's MAE less the first's. The 95% interval covers the choice of test "
+        "people and the noise between seeds. It is not corrected for the number of pairs.",
+        {"model": "", "against": "", "gap": ".2f", "low": ".2f", "high": ".2f", "verdict": ""},
+        [(d.better.name, d.worse.name, d.gap, d.low, d.high, verdict(d)) for d in differences],
+    )
+
+
+def _groups(board: Board, name: str, values: np.ndarray) -> Table:
+    groups, member, counts = np.unique(values, return_inverse=True, return_counts=True)
+    rows: list[Sequence[Any]] = []
+    for entry in board.models:
+        measures = [np.abs(entry.errors), entry.errors]
+        if entry.intervals is not None:
+            low, high = entry.intervals.transpose(2, 0, 1)
+            measures += [100.0 * ((low <= board.ages) & (board.ages <= high)), high - low]
+        blank = [None] * (4 - len(measures))
+        means = np.array([np.bincount(member, m.mean(axis=0)) / counts for m in measures]).T
+        rows += [
+            (entry.name, g.strip(), n, *m, *blank)
+            for g, n, m in zip(groups, counts, means, strict=True)
+        ]
+        if name == AGE_BAND:
+            rows.append((entry.name, "all", len(member), *(m.mean() for m in measures), *blank))
+    columns = {"model": "", "group": "", "images": ",d", "MAE": ".2f", "bias": "+.2f"}
+    return Table(
+        "groups",
+        f"By {name}",
+        "A positive bias means estimates are too old. Coverage and width are of the 90% intervals.",
+        columns | {"coverage %": ".1f", "width": ".1f"},
+        rows,
+    )
+
+
+def _age_checks(board: Board) -> Table:
+    return Table(
+        "age_checks",
+        "Challenge 25",
+        "How often each mistake happens, among the images that it could happen to.",
+        {"model": "", "mistake": "", "images": ",d", "rate %": ".2f"},
+        [
+            (entry.name, mistake, count, rate)
+            for entry in board.models
+            for mistake, (rate, count) in age_check_errors(board.ages, entry.predictions).items()
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Ages from photos. An exported model needs neither torch nor MM."""
