@@ -17,7 +17,7 @@ def import_mmpretrain() -> None:
 
     - ``opencv-python``, which mmcv requires, fails to import on a server without libGL.
     - MMPretrain's multimodal part, which we do not use, fails to import under transformers 5.
-    - mmcv-lite advises installing the full mmcv, which does not build, for an operator we never use.
+    - mmcv-lite advises installing the full mmcv, which does not build, for an unused operator.
     """
     try:
         dependency = import_module("mmpretrain.utils.dependency")
@@ -25,7 +25,8 @@ def import_mmpretrain() -> None:
         if "libGL" in str(error) or "libgthread" in str(error) or "libxcb" in str(error):
             raise InputError(
                 f"OpenCV needs a graphics library that this machine lacks ({error}). Run:\n  "
-                f"{sys.executable} -m pip install --force-reinstall --no-deps opencv-python-headless"
+                f"{sys.executable} -m pip install --force-reinstall --no-deps "
+                "opencv-python-headless"
             ) from None
         raise InputError(
             f"This needs torch and MMPretrain ({error}). In the msdnn_mm checkout, run:\n  "

@@ -2,11 +2,11 @@
 
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import run
 from typing import Any
 
 import yaml
@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from msdnn_mm.errors import InputError
 from msdnn_mm.files import digest, write_file
-from msdnn_mm.locations import data_home, find_config
+from msdnn_mm.locations import find_config
 
 _SETTINGS = {"options": list, "seeds": list, "tests": dict}
 
@@ -41,16 +41,16 @@ def read_grid(path: Path, overrides: Sequence[str] = ()) -> list[Job]:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     _check(grid, {"runs": list} | _SETTINGS, "runs", path)
     jobs = []
-    for run in grid["runs"]:
-        _check(run, {"config": str, "name": str} | _SETTINGS, "config", path)
-        beside = path.parent / run["config"]
-        config = beside if beside.is_file() else find_config(run["config"])
-        name, settings = run.get("name", config.stem), grid | run
+    for entry in grid["runs"]:
+        _check(entry, {"config": str, "name": str} | _SETTINGS, "config", path)
+        beside = path.parent / entry["config"]
+        config = beside if beside.is_file() else find_config(entry["config"])
+        name, settings = entry.get("name", config.stem), grid | entry
         if not re.fullmatch(r"\w[\w.+-]*", name):
             raise InputError(f"{path}: the name {name!r} must be letters, digits, _, ., + or -.")
-        options = _expanded([*grid.get("options", []), *run.get("options", []), *overrides])
+        options = list(map(str, [*grid.get("options", []), *entry.get("options", []), *overrides]))
         tests = {
-            test: _expanded(extra or [])
+            test: list(map(str, extra or []))
             for test, extra in settings.get("tests", {"own": []}).items()
         }
         jobs += [Job(name, config, seed, options, tests) for seed in settings.get("seeds", [0])]
@@ -93,17 +93,11 @@ def _run_job(job: Job, folder: Path, processes: int) -> Iterator[str]:
         command += ["--work-dir", str(folder), "--launcher", "pytorch" if processes > 1 else "none"]
         log = folder / "grid" / "output.log"
         with log.open("ab") as stream:
-            finished = subprocess.run(
-                [*command, "--cfg-options", *settings], stdout=stream, stderr=stream
-            )
+            finished = run([*command, "--cfg-options", *settings], stdout=stream, stderr=stream)
         if finished.returncode:
             ending = os.linesep.join(log.read_text(errors="replace").splitlines()[-8:])
             raise InputError(f"That step failed; run again to go on. {log} ends:\n{ending}")
         write_file(done, step)
-
-
-def _expanded(options: Sequence[Any]) -> list[str]:
-    return [str(option).replace("$MSDNN_DATA", str(data_home())) for option in options]
 
 
 def _check(settings: Any, allowed: dict[str, type], required: str, path: Path) -> None:

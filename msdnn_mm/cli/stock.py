@@ -9,7 +9,7 @@ from msdnn_mm.locations import find_config
 
 
 def run_stock(tool: str, arguments: list[str]) -> None:
-    """Run ``train`` or ``test`` with all its stock flags. The config may be a shipped one's name."""
+    """Run ``train`` or ``test`` with its stock flags. The config may be a shipped one's name."""
     arguments = list(arguments)
     # A distributed launcher puts its --local-rank=N before the config.
     first = next((i for i, word in enumerate(arguments) if not word.startswith("--local")), None)

@@ -28,7 +28,8 @@ class AgeDataset(BaseDataset):
 
     Args:
         split: ``train``, ``val`` or ``test``.
-        data_root: The set's folder. By default, its folder in ``$MSDNN_DATA``.
+        data_root: The set's folder. By default, ``folder`` in ``$MSDNN_DATA``.
+        folder: That folder's name, if it is not the set's usual one.
         ann_file: A ``path,age`` list to use whole, in place of the split's own.
         lists: The folder of the split lists, if they are not in their usual place.
         size: The crop's side in pixels.
@@ -50,6 +51,7 @@ class AgeDataset(BaseDataset):
         self,
         split: str = "train",
         data_root: str | None = None,
+        folder: str | None = None,
         ann_file: str = "",
         lists: str | None = None,
         size: int = 224,
@@ -64,7 +66,9 @@ class AgeDataset(BaseDataset):
     ) -> None:
         if split not in SPLITS:
             raise InputError(f"The split is one of {', '.join(SPLITS)}, not {split!r}.")
-        self.root = Path(data_root).expanduser() if data_root else data_home() / self.FOLDER
+        self.root = (
+            Path(data_root).expanduser() if data_root else data_home() / (folder or self.FOLDER)
+        )
         self.lists = Path(lists).expanduser() if lists else None
         self.split, self.size, self.margin, self.template = split, size, margin, template
         self.cropped = self.CROPPED if cropped is None else cropped

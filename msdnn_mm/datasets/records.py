@@ -108,7 +108,7 @@ def write_list(path: Path, records: Sequence[Record]) -> None:
 def image_keys(paths: Iterable[str]) -> list[str]:
     """Paths without the folder that they share, which differs from one machine to the next."""
     keys = [fold(path).replace("\\", "/") for path in paths]
-    shared = os.path.commonprefix(keys).rfind("/") + 1
+    shared = os.path.commonprefix(keys).rfind("/") + 1  # noqa: RUF071
     return [key[shared:] for key in keys]
 
 

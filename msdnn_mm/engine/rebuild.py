@@ -51,7 +51,7 @@ def vetted(config: Any, source: object) -> Any:
 def load_model(
     path: str | Path, config: Config | None = None
 ) -> tuple[ImageClassifier, Description]:
-    """A trained model, ready to evaluate. Only a checkpoint of the stock runner needs ``config``."""
+    """A trained model, ready to evaluate. Only the stock runner's checkpoints need ``config``."""
     checkpoint = load_from_file(path)
     described = read_description(checkpoint, path)
     framing = (checkpoint.get("meta", {}).get("dataset_meta") or {}).get("framing")

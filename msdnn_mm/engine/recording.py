@@ -68,7 +68,7 @@ class RecordingHook(Hook):
         run = Run.of(self._records, predictions, intervals, self._about(runner, self._dataset))
         # The name says what was tested on what, so no other result is ever replaced.
         settings = [run.about["weights"], run.about["variant"], run.fingerprint]
-        name = f"{self._dataset.name.replace(' ', '_')}_{self._dataset.split}_{digest(settings)[:8]}.json"
+        name = f"{run.about['test_set']} {digest(settings)[:8]}.json".replace(" ", "_")
         path = Path(runner.work_dir, "predictions", name)
         run.save(path)
         runner.logger.info(f"The predictions are saved in {path}")

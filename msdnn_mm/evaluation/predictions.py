@@ -121,8 +121,8 @@ def _read_plain(path: Path) -> Run:
         predictions.append(math.nan if value is None else value)
         if not abs(predictions[-1]) < _LARGEST_PREDICTION:
             listing.problems.append(
-                f"{record.origin} ({record.path}): the prediction is {repr(text) if text else 'empty'}. "
-                "Give an age for every image, since leaving one out changes the test list."
+                f"{record.origin} ({record.path}): the prediction is {text!r}. Give an age for "
+                "every image, since leaving one out changes the test list."
             )
     return Run.of(
         listing.checked(), np.array(predictions), None, {"name": path.stem, "source": str(path)}

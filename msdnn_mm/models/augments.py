@@ -26,7 +26,7 @@ def _grey(images: Tensor) -> Tensor:
 
 @MODELS.register_module()
 class BatchColorJitter(nn.Module):
-    """Like ``ColorJitter``: each factor is drawn from 1 ± its value, and applied in random order."""
+    """Like ``ColorJitter``: each factor is drawn from 1 ± its value; the order is random."""
 
     def __init__(self, brightness: float = 0, contrast: float = 0, saturation: float = 0) -> None:
         super().__init__()
@@ -93,7 +93,11 @@ class BatchAffine(nn.Module):
         )
         y = y[:, None]
         grid = torch.stack([cos * x + (right - sin * y), sin * x + (down + cos * y)], dim=-1)
-        return functional.grid_sample(images, grid[:, 0], "bilinear", "border", align_corners=False)
+        # Bilinear sampling would soften the fine lines that tell age, in training only.
+        warped = functional.grid_sample(
+            images, grid[:, 0], "bicubic", "border", align_corners=False
+        )
+        return warped.clamp_(0, 1)
 
 
 @MODELS.register_module()

@@ -1,4 +1,4 @@
-"""Steering bf16 training on a CPU round PyTorch's slow kernels."""
+"""Steering training on a CPU round PyTorch's slow kernels."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,48 +6,79 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
 
-class _GroupedConv(torch.autograd.Function):
-    """A bf16 convolution whose backward pass runs in fp32.
+class _DepthwiseConv(torch.autograd.Function):
+    """A size-keeping depthwise convolution whose gradients are forward convolutions too.
 
-    oneDNN has no fast bf16 backward pass for depthwise convolutions, and its fallback costs
-    more than bf16 saves in the whole of a MobileNet.
+    oneDNN's forward kernel is fast. Its backward kernels fall back to slow code for strides in
+    bf16 and for kernels over 3x3, which costs more than bf16 saves in the whole of a MobileNet.
     """
 
     @staticmethod
     def forward(
-        ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None, *layout: Any
+        ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None, stride: int
     ) -> Tensor:
-        ctx.save_for_backward(inputs, weight)
-        ctx.layout = layout
-        return torch.conv2d(inputs, weight, bias, *layout)
+        outputs = torch.conv2d(inputs, weight, bias, stride, weight.shape[2] // 2, 1, len(weight))
+        ctx.save_for_backward(inputs.to(outputs.dtype), weight.to(outputs.dtype))
+        ctx.stride = stride
+        return outputs
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, weight = ctx.saved_tensors
-        stride, padding, dilation, groups = ctx.layout
-        gradients = torch.ops.aten.convolution_backward(
-            *(gradient.float(), inputs.float(), weight.float(), [len(weight)]),
-            *(stride, padding, dilation, False, (0, 0), groups, ctx.needs_input_grad[:3]),
-        )
-        return *gradients, None, None, None, None
+        (inputs, weight), stride = ctx.saved_tensors, ctx.stride
+        channels, reach = len(weight), weight.shape[2] // 2
+        spread = gradient = gradient.contiguous(memory_format=torch.channels_last)
+        if stride > 1:
+            spread = torch.zeros_like(inputs)
+            spread[..., ::stride, ::stride] = gradient
+        to_inputs = torch.conv2d(spread, weight.flip(2, 3), None, 1, reach, 1, channels)
+        if reach > 1:
+            to_weight = _correlate(inputs, gradient, reach, stride)
+        else:
+            to_weight = torch.nn.grad.conv2d_weight(
+                inputs, weight.shape, gradient, stride, reach, 1, channels
+            )
+        to_bias = gradient.sum(dim=(0, 2, 3)) if ctx.needs_input_grad[2] else None
+        return to_inputs, to_weight, to_bias, None
 
 
-class _GroupedConvMode(TorchFunctionMode):
+def _correlate(inputs: Tensor, gradient: Tensor, reach: int, stride: int) -> Tensor:
+    """The weight's gradient: the batch as one tall picture, with the gradient as the kernel."""
+    batch, channels, height, width = inputs.shape
+    # Blank rows between the images stand for their padding.
+    rows = gradient.shape[2] - (-reach // stride)
+    tall = inputs.new_zeros(batch * rows * stride + 2 * reach, width + 2 * reach, channels)
+    images = tall[reach:-reach].unflatten(0, (batch, -1))
+    images[:, :height, reach:-reach] = inputs.permute(0, 2, 3, 1)
+    kernel = functional.pad(gradient.permute(0, 2, 3, 1), (0, 0, 0, 0, 0, rows - gradient.shape[2]))
+    kernel = kernel.flatten(0, 1).permute(2, 0, 1)[:, None]
+    sums = torch.conv2d(tall[None].permute(0, 3, 1, 2), kernel, None, 1, 0, stride, channels)
+    return sums[0, :, None, : 2 * reach + 1, : 2 * reach + 1]
+
+
+class _DepthwiseMode(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
     ) -> Any:
-        # Modules pass all seven arguments by position, with the padding as a pair.
-        if func is torch.conv2d and len(args) == 7 and args[6] > 1 and isinstance(args[4], tuple):
-            return _GroupedConv.apply(*args)
+        if func is torch.conv2d and len(args) == 7:  # As modules call it.
+            inputs, weight, bias, stride, padding, dilation, groups = args
+            size = weight.shape[2]
+            if (
+                weight.shape == (groups, 1, size, size)
+                and size % 2
+                and (padding, dilation) == ((size // 2,) * 2, (1, 1))
+                and stride in ((1, 1), (2, 2))
+            ):
+                return _DepthwiseConv.apply(inputs, weight, bias, stride[0])
         return func(*args, **(kwargs or {}))
 
 
 @contextmanager
-def fast_bf16_kernels() -> Iterator[None]:
-    """Use inside a bf16 autocast on a CPU. Flash attention's backward pass is slow there too."""
-    with _GroupedConvMode(), sdpa_kernel(SDPBackend.MATH):
+def fast_cpu_backward() -> Iterator[None]:
+    """Use round a forward pass in training. Flash attention's backward pass is slow here too."""
+    with _DepthwiseMode(), sdpa_kernel(SDPBackend.MATH):
         yield

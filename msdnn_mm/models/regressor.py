@@ -12,7 +12,7 @@ from torch import Tensor
 
 from msdnn_mm.errors import InputError
 from msdnn_mm.models.backbones.taps import build_tapped, freeze_unused, stage_channels
-from msdnn_mm.models.cpu_kernels import fast_bf16_kernels
+from msdnn_mm.models.cpu_kernels import fast_cpu_backward
 from msdnn_mm.models.heads.base import Samples, attach_estimates
 from msdnn_mm.models.strict import StrictWeights
 
@@ -61,15 +61,15 @@ class AgeRegressor(StrictWeights, ImageClassifier):
         self.flip_average = flip_average
         # The runner sets this for the hardware. It affects the backbone, in training only.
         self.train_in_bf16 = False
-        # ``DistillationHook`` sets this: the teacher's ages for a batch, and their share of the loss.
+        # From ``DistillationHook``: the teacher's ages for a batch, and their share of the loss.
         self.teacher: tuple[Callable[[Tensor], Tensor], float] | None = None
 
     def loss(self, inputs: Tensor, data_samples: Samples) -> dict[str, Tensor]:
         with ExitStack() as contexts:
             if self.train_in_bf16:
                 contexts.enter_context(torch.autocast(inputs.device.type, torch.bfloat16))
-                if inputs.is_cpu:
-                    contexts.enter_context(fast_bf16_kernels())
+            if inputs.is_cpu:
+                contexts.enter_context(fast_cpu_backward())
             feats = self.extract_feat(inputs)
         losses = self.head.loss(feats, data_samples)
         if self.teacher is None:

@@ -1,6 +1,6 @@
 optim_wrapper = dict(
     constructor="MergedGroupsConstructor",
-    optimizer=dict(type="AdamW", lr=6e-4, weight_decay=0.05, fused=True),
+    optimizer=dict(type="AdamW", lr=5e-4, weight_decay=0.05, fused=True),
     paramwise_cfg=dict(
         norm_decay_mult=0,
         flat_decay_mult=0,

@@ -82,7 +82,7 @@ def published_table(boards: Sequence[Board]) -> Table:
     return Table(
         "published",
         "Published figures",
-        "Published by others and not measured here. Their protocols differ, so they are not ranked.",
+        "Published by others, not measured here. Their protocols differ, so they are not ranked.",
         {"set": "", "method": "", "published MAE": ".2f", "published CS(5)": ".1f"}
         | {"protocol": "", "source": ""},
         [*(related or PUBLISHED)],
@@ -112,9 +112,9 @@ def _ranking(board: Board, intervals: np.ndarray, differences: Sequence[Differen
         {run.about["hardware"] for e in board.models for run in e.runs if "hardware" in run.about}
     )
     note = (
-        f"{len(board.ages):,} images, list {board.first_run.fingerprint[:8]}. MAE in years, the mean "
-        f"over seeds; its 95% interval resamples {board.people.max() + 1:,} {named}. The constant "
-        "guess is this list's median age."
+        f"{len(board.ages):,} images, list {board.first_run.fingerprint[:8]}. MAE in years, the "
+        f"mean over seeds; its 95% interval resamples {board.people.max() + 1:,} {named}. The "
+        "constant guess is this list's median age."
     )
     note += f" Latency is for one face: {'; '.join(hardware)}." if hardware else ""
     leaks = {str(Overlap(**entry.leak)) for entry in board.entries if entry.leak}

@@ -21,7 +21,8 @@ def pretrained_features(model_name: str, source: bool | str, **kwargs: Any) -> n
         )
     except Exception as error:  # The hub, the network and the file readers each have their own.
         raise InputError(
-            f"The weights of {model_name} could not be loaded ({str(error).splitlines()[0]}).\n"
+            f"The weights of {model_name} could not be loaded from "
+            f"{source if overlay else 'the hub'} ({type(error).__name__}).\n"
             "To use a local file: --cfg-options model.backbone.pretrained=FILE\n"
             "To train from scratch: --cfg-options model.backbone.pretrained=False"
         ) from error

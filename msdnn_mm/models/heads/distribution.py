@@ -18,8 +18,7 @@ class AgeDistributionHead(AgeHead):
 
     Args:
         in_channels: The width of the neck's vector. ``AgeRegressor`` fills it in.
-        sigma: The deviation of the label's Gaussian at age 0, in years.
-        sigma_per_year: What it gains for each year of age, since older faces change more slowly.
+        sigma: The deviation of the label's Gaussian, in years.
     """
 
     years: Tensor
@@ -28,13 +27,12 @@ class AgeDistributionHead(AgeHead):
         self,
         in_channels: int,
         sigma: float = 2.0,
-        sigma_per_year: float = 0.0,
         init_cfg: dict | None = None,
     ) -> None:
         super().__init__(in_channels, MAX_AGE + 1, init_cfg)
-        if not (sigma > 0 and sigma_per_year >= 0):
-            raise ValueError("sigma must be positive, and sigma_per_year not negative.")
-        self.sigma, self.sigma_per_year = sigma, sigma_per_year
+        if not sigma > 0:
+            raise ValueError(f"sigma must be positive, not {sigma}.")
+        self.sigma = sigma
         self.register_buffer("years", torch.arange(MAX_AGE + 1.0), persistent=False)
         self.fc.weight.data *= 0.1
 
@@ -53,7 +51,6 @@ class AgeDistributionHead(AgeHead):
         self.fc.bias.data.copy_((prior + 1e-4).log())
 
     def _labels(self, ages: Tensor) -> Tensor:
-        deviations = (self.years - ages[:, None]) / (
-            self.sigma + self.sigma_per_year * ages[:, None]
-        )
-        return (-0.5 * deviations.square()).softmax(dim=1)
+        # Narrower for infants: cut off at zero, a wide Gaussian has its median above their age.
+        sigmas = (0.25 + 0.4 * ages[:, None]).clamp(max=self.sigma)
+        return (-0.5 * ((self.years - ages[:, None]) / sigmas).square()).softmax(dim=1)

@@ -6,6 +6,8 @@ from torch import Tensor
 
 from msdnn_mm.models.heads.base import AgeHead
 
+_TYPICAL_AGE = 30
+
 
 @MODELS.register_module()
 class AgeRegressionHead(AgeHead):
@@ -20,6 +22,8 @@ class AgeRegressionHead(AgeHead):
         self, in_channels: int, loss: dict | None = None, init_cfg: dict | None = None
     ) -> None:
         super().__init__(in_channels, 1, init_cfg)
+        # From zero, the first steps would bend the backbone just to reach a typical age.
+        self.fc.bias.data.fill_(_TYPICAL_AGE)
         self.loss_module = MODELS.build(loss or {"type": "AdaptiveLoss"})
 
     def age_loss(self, outputs: Tensor, ages: Tensor) -> Tensor:

@@ -11,11 +11,7 @@ from msdnn_mm.errors import InputError
 
 
 def as_tokens(stage: Tensor, channels_last: bool | None = None) -> Tensor:
-    """Any stage as (N, positions, channels).
-
-    Pooling in this order also keeps the gradient channels-last, like the backbone. A gradient in
-    the other layout sends every earlier layer down a slow path on a CPU.
-    """
+    """Any stage as (N, positions, channels), without a copy."""
     if stage.ndim == 2:
         return stage[:, None]
     if stage.ndim == 3:
@@ -25,6 +21,14 @@ def as_tokens(stage: Tensor, channels_last: bool | None = None) -> Tensor:
     if channels_last is None:  # Face crops are square, which tells the two layouts apart.
         channels_last = bool(stage.shape[1] == stage.shape[2] != stage.shape[3])
     return (stage if channels_last else stage.permute(0, 2, 3, 1)).flatten(1, 2)
+
+
+def _average(tokens: Tensor) -> Tensor:
+    """Pool in the order of memory, so that the gradient has the backbone's layout.
+
+    A gradient in the other layout sends every earlier layer down a slow path on a CPU.
+    """
+    return tokens.mean(dim=1) if tokens.stride(2) == 1 else tokens.transpose(1, 2).mean(dim=2)
 
 
 @MODELS.register_module()
@@ -69,7 +73,7 @@ class MultiStageNeck(BaseModule):
 
     def combine(self, stages: list[Tensor]) -> Tensor:
         """One single-precision vector from stages of shape (N, positions, channels)."""
-        return self.norm(torch.cat([stage.mean(dim=1).float() for stage in stages], dim=1))
+        return self.norm(torch.cat([_average(stage).float() for stage in stages], dim=1))
 
     def _tokens(self, stage: Tensor, index: int) -> Tensor:
         channels_last = self.channels_last

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+from scipy.stats import ks_2samp
+
+from msdnn_mm import InputError
+from msdnn_mm.datasets.records import Record
+from msdnn_mm.datasets.repeats import find_repeats, linked_groups, matching_pairs
+from msdnn_mm.datasets.splits import assign_parts
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_parts_keep_groups_whole_and_ages_balanced(seed):
+    random = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(600), random.geometric(0.3, 600))
+    ages = random.gamma(3, 10, 600)[groups] + random.uniform(0, 4, len(groups))
+    parts = assign_parts(ages, groups, [0.7, 0.1, 0.2], seed)
+    assert len(set(zip(groups, parts, strict=True))) == 600
+    assert np.bincount(parts) / len(parts) == pytest.approx([0.7, 0.1, 0.2], abs=0.02)
+    assert ks_2samp(ages[parts == 0], ages[parts == 2]).statistic < 0.05
+    assert np.array_equal(parts, assign_parts(ages, groups, [0.7, 0.1, 0.2], seed))
+    assert not np.array_equal(parts, assign_parts(ages, groups, [0.7, 0.1, 0.2], seed + 1))
+
+
+def test_no_part_is_empty_unless_that_is_impossible():
+    assert set(assign_parts(np.arange(3.0), np.arange(3), [0.7, 0.1, 0.2], 0)) == {0, 1, 2}
+    with pytest.raises(InputError, match="2 distinct people"):
+        assign_parts(np.arange(4.0), np.arange(4) % 2, [0.7, 0.1, 0.2], 0)
+
+
+def test_repeats_survive_saving_resizing_and_mirroring(tmp_path, hopper):
+    other_face = hopper.copy()
+    other_face.paste(ImageOps.flip(hopper.crop((170, 200, 340, 400))), (170, 200))
+    pictures = [hopper, hopper.resize((90, 105)), ImageOps.mirror(hopper), hopper.convert("L")]
+    pictures += [other_face, *[Image.new("RGB", (50, 50), colour) for colour in ("red", "blue")]]
+    for index, picture in enumerate(pictures):
+        picture.save(tmp_path / f"{index}.jpg", quality=40 + index)
+    pairs, _ = find_repeats([Record("", 1, {}, "", str(tmp_path / f"{i}.jpg")) for i in range(7)])
+    assert linked_groups(7, pairs).tolist() == [0, 0, 0, 0, 1, 2, 3]
+
+
+def test_repeats_are_found_across_blocks_without_listing_all_pairs_of_copies():
+    thumbnails = np.random.default_rng(0).integers(256, size=(5000, 32, 32), dtype=np.uint8)
+    thumbnails[4500:], thumbnails[3000] = thumbnails[7], thumbnails[2047, :, ::-1]
+    pairs = matching_pairs(thumbnails)
+    groups = linked_groups(5000, pairs)
+    assert set(groups[4500:]) == {groups[7]}
+    assert groups[3000] == groups[2047]
+    assert groups.max() + 1 == 5000 - 501
+    assert len(pairs) < 5000

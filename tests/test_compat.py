@@ -1,0 +1,73 @@
+import subprocess
+import sys
+
+import pytest
+
+from msdnn_mm import InputError, compat
+
+
+def python(code):
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_components_register_even_if_the_package_is_imported_before_mm():
+    code = """
+import sys, msdnn_mm
+assert "torch" not in sys.modules
+from mmpretrain.registry import DATASETS, MODELS
+print(MODELS.get("AdaptiveLoss").__name__, DATASETS.get("AgeCSV").__name__)
+"""
+    assert python(code).split() == ["AdaptiveLoss", "AgeCSV"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "fix"),
+    [
+        ("libGL.so.1: cannot open", "opencv-python-headless"),
+        ("No module named 'torch'", r"\[train\]"),
+    ],
+)
+def test_a_failed_import_names_the_command_that_fixes_it(monkeypatch, fault, fix):
+    def fail(name):
+        raise ImportError(fault)
+
+    monkeypatch.setattr(compat, "import_module", fail)
+    with pytest.raises(InputError, match=fix):
+        compat.import_mmpretrain()
+
+
+def test_the_multimodal_part_is_left_out_under_transformers_5(monkeypatch):
+    from mmpretrain.utils import dependency
+
+    monkeypatch.setattr(dependency, "WITH_MULTIMODAL", True)
+    monkeypatch.setattr(dependency, "satisfy_requirement", lambda need: need == "transformers>=5")
+    compat.import_mmpretrain()
+    assert not dependency.WITH_MULTIMODAL
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="glibc only")
+def test_freed_memory_is_used_again_without_page_faults():
+    code = """
+import resource
+from msdnn_mm.compat import keep_freed_memory
+keep_freed_memory()
+b"x" * 10**8
+before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+b"x" * 10**8
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    assert int(python(code)) < 20
+
+
+def test_slurm_on_a_cpu_starts_gloo():
+    code = """
+import os, torch.distributed as d
+os.environ.update(SLURM_PROCID="0", SLURM_NTASKS="1", SLURM_LOCALID="0")
+os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT="0")
+from msdnn_mm.compat import start_cpu_process_group
+start_cpu_process_group("slurm")
+print(d.get_backend(), d.get_world_size())
+"""
+    assert python(code).split()[-2:] == ["gloo", "1"]

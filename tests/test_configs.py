@@ -1,0 +1,62 @@
+import json
+
+import pytest
+import torch
+from mmengine.optim import build_optim_wrapper
+from mmpretrain.registry import MODELS
+
+from msdnn_mm.cli.configs import load_config
+from msdnn_mm.engine.data import dataset_slots
+from msdnn_mm.engine.rebuild import plain, vetted
+from msdnn_mm.grid import read_grid
+from msdnn_mm.locations import CONFIGS
+
+SHIPPED = sorted(path.stem for path in CONFIGS.rglob("*.py") if "_base_" not in path.parts)
+STEPPED = set()
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_every_config_builds_and_each_distinct_model_takes_a_step(name):
+    config = load_config(name, [])
+    for split in ("train", "val", "test"):
+        assert len(list(dataset_slots(config[f"{split}_dataloader"]))) == 1
+    description = json.dumps(plain(config.model))
+    if description in STEPPED:
+        return
+    STEPPED.add(description)
+    model = MODELS.build(config.model)
+    assert vetted(json.loads(description), name) == json.loads(description)
+    assert (len(model.neck.in_channels) == 1) == name.startswith("last_")
+    side, before = config.data.get("size", 96), model.head.fc.weight.clone()
+    faces = torch.randint(256, (2, side, side, 3), dtype=torch.uint8)
+    batch = {"faces": faces, "data_samples": {"gt_age": torch.tensor([3.5, 60.0])}}
+    assert model.train_step(batch, build_optim_wrapper(model, config.optim_wrapper))[
+        "loss"
+    ].isfinite()
+    assert not model.head.fc.weight.equal(before)
+
+
+@pytest.mark.parametrize(
+    ("name", "published"),
+    [
+        ("msdnn_effnet_morph2", 8_693_825),
+        ("last_effnet_morph2", 8_693_521),
+        ("msdnn_mobilenetv3_morph2", 4_400_193),
+        ("last_mobilenetv3_morph2", 4_399_945),
+    ],
+)
+def test_parameter_counts_are_the_papers(name, published):
+    assert (
+        sum(p.numel() for p in MODELS.build(load_config(name, []).model).parameters()) == published
+    )
+
+
+@pytest.mark.parametrize("grid", sorted(CONFIGS.rglob("*.yaml")), ids=lambda path: path.stem)
+def test_every_grid_names_configs_that_take_its_options(grid):
+    jobs = [job for job in read_grid(grid) if job.seed == 0]
+    assert jobs
+    for job in jobs:
+        for options in job.tests.values():
+            assert list(
+                dataset_slots(load_config(str(job.config), job.options + options).test_dataloader)
+            )
