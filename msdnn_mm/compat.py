@@ -1,4 +1,4 @@
-"""Workarounds for dependencies, each with the fault that it covers. See tests/test_compat.py."""
+"""Workarounds for dependencies, each with the fault that it covers. Each has a test."""
 
 import ctypes
 import os
@@ -6,8 +6,11 @@ import platform
 import subprocess
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from msdnn_mm.errors import InputError
 
@@ -70,3 +73,20 @@ def start_cpu_process_group(launcher: str) -> None:
         os.environ["MASTER_ADDR"] = hosts.split()[0]
     os.environ.setdefault("MASTER_PORT", "29500")
     import_module("torch.distributed").init_process_group("gloo")
+
+
+@contextmanager
+def traceable_swin() -> Iterator[None]:
+    """MMPretrain's Swin turns its batch size into an ``int``, which a trace takes as fixed."""
+    attention = import_module("mmpretrain.models.utils.attention").ShiftWindowMSA
+
+    def join_windows(windows: Any, height: int, width: int, side: int) -> Any:
+        grid = windows.view(-1, height // side, width // side, side, side, windows.shape[-1])
+        return grid.transpose(2, 3).reshape(-1, height, width, windows.shape[-1])
+
+    original = vars(attention)["window_reverse"]
+    attention.window_reverse = staticmethod(join_windows)
+    try:
+        yield
+    finally:
+        attention.window_reverse = original

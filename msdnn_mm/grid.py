@@ -16,7 +16,7 @@ from msdnn_mm.errors import InputError
 from msdnn_mm.files import digest, write_file
 from msdnn_mm.locations import find_config
 
-_SETTINGS = {"options": list, "seeds": list, "tests": dict}
+_SETTINGS: dict[str, type] = {"options": list, "seeds": list, "tests": dict}
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ def read_grid(path: Path, overrides: Sequence[str] = ()) -> list[Job]:
         grid = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
-    _check(grid, {"runs": list} | _SETTINGS, "runs", path)
+    _check(grid, {"runs": list, **_SETTINGS}, "runs", path)
     jobs = []
     for entry in grid["runs"]:
-        _check(entry, {"config": str, "name": str} | _SETTINGS, "config", path)
+        _check(entry, {"config": str, "name": str, **_SETTINGS}, "config", path)
         beside = path.parent / entry["config"]
         config = beside if beside.is_file() else find_config(entry["config"])
         name, settings = entry.get("name", config.stem), grid | entry

@@ -85,7 +85,12 @@ def make_runner(tiny):
 def trained(make_runner, tmp_path_factory):
     """The work folder of a small run of the fast recipe."""
     folder = tmp_path_factory.mktemp("trained")
-    make_runner(folder, "train_cfg.max_epochs=12", "optim_wrapper.optimizer.lr=3e-3").train()
+    make_runner(
+        folder,
+        "train_cfg.max_epochs=12",
+        "optim_wrapper.optimizer.lr=3e-3",
+        "model.data_preprocessor.augments=[]",
+    ).train()
     return folder
 
 

@@ -79,7 +79,7 @@ class ImageCache:
         rows = np.array([known.get(key, -1) for key in keys], dtype=np.int64)
         problems = [
             f"{records[i].origin}: {errors.get(keys[i], f'{records[i].file} is missing.')}"
-            for i in np.flatnonzero(rows < 0)
+            for i in np.flatnonzero(rows < 0).tolist()
         ]
         return Lookup(rows, np.append(flags, 0)[rows].astype(bool), problems)
 

@@ -9,6 +9,7 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 
+from msdnn_mm.compat import traceable_swin
 from msdnn_mm.datasets.synthetic import draw_face
 from msdnn_mm.deploy.network import CropsToAges
 from msdnn_mm.description import KEY, Description
@@ -31,7 +32,7 @@ def export(network: CropsToAges, size: int, half_weights: bool) -> tuple[onnx.Mo
     for weight in large.values():
         weight.data = weight.data.half().float()
     random = np.random.default_rng(0)
-    crops = np.stack([draw_face(age, random).resize((size, size)) for age in (3, 20, 35, 55, 80)])
+    crops = np.array([draw_face(age, random).resize((size, size)) for age in (3, 20, 35, 55, 80)])
     graph = _trace(network, torch.tensor(crops[:2]))
     _store_as_half(graph, set(large))
     exported, expected = Network(graph.SerializeToString()), network.run(crops)[0]
@@ -52,7 +53,7 @@ def serialise(graph: onnx.ModelProto, description: Description) -> bytes:
 
 def _trace(network: CropsToAges, crops: torch.Tensor) -> onnx.ModelProto:
     stream = io.BytesIO()
-    with warnings.catch_warnings(), torch.no_grad():
+    with warnings.catch_warnings(), torch.no_grad(), traceable_swin():
         warnings.simplefilter("ignore")  # The tracer's doubts are settled by the check above.
         torch.onnx.export(
             network,

@@ -9,7 +9,7 @@ from mmengine.config import Config
 from mmengine.dist import barrier, is_distributed, is_main_process
 from mmengine.model import MMDistributedDataParallel
 from mmengine.registry import RUNNERS
-from mmengine.runner import CheckpointLoader, Runner
+from mmengine.runner import Runner
 from torch import nn
 
 from msdnn_mm import compat
@@ -17,8 +17,8 @@ from msdnn_mm.description import Description
 from msdnn_mm.engine import checkpoints, hooks, recording  # noqa: F401  (registers the hooks)
 from msdnn_mm.engine.data import build_datasets
 from msdnn_mm.engine.provenance import describe_run, log_and_keep_splits
-from msdnn_mm.engine.rebuild import vetted
-from msdnn_mm.engine.safe_loading import read_description
+from msdnn_mm.engine.finetuning import with_source_model
+from msdnn_mm.engine.safe_loading import describe_file
 from msdnn_mm.engine.tuning import choose_precision, unwrapped
 from msdnn_mm.errors import InputError
 from msdnn_mm.files import write_file
@@ -36,21 +36,12 @@ class AgeRunner(Runner):
     """
 
     description: Description | None = None
+    _load_from: str | None
+    _resume: bool
 
     @classmethod
     def from_cfg(cls, cfg: Config) -> "AgeRunner":
-        if source := cfg.get("finetune_from"):
-            cfg = copy.deepcopy(cfg)
-            cfg.load_from = cfg.get("load_from") or (None if cfg.get("resume") else source)
-            described = _describe(cfg.load_from or source)
-            if described is None or described.framing is None:
-                raise InputError(f"{source} does not describe its model. Use load_from instead.")
-            stored = vetted(described.model, source)
-            augments = cfg.model.get("data_preprocessor", {}).get("augments", [])
-            preprocessor = stored.get("data_preprocessor", {}) | {"augments": augments}
-            cfg.model = stored | {"data_preprocessor": preprocessor}
-            cfg.data = {"size": described.framing.size, **cfg.get("data", {})}
-        return super().from_cfg(cfg)
+        return super().from_cfg(with_source_model(cfg) if cfg.get("finetune_from") else cfg)
 
     def setup_env(self, env_cfg: dict) -> None:
         compat.keep_freed_memory()
@@ -84,45 +75,21 @@ class AgeRunner(Runner):
 
     def train(self) -> nn.Module:
         self._claim_work_dir()
-        source = self._load_from and _describe(self._load_from)
-        loaders = {
-            "train": self._train_dataloader,
-            "val": self._val_dataloader,
-            # Checked now, on a copy, so that a bad test image is not found hours later.
-            "test": copy.deepcopy(self._test_dataloader),
-        }
-        template = source and source.framing and source.framing.template
-        datasets = build_datasets(loaders, self.cfg.get("data", {}), template)
-        train = [record for dataset in datasets["train"] for record in dataset.records()]
-        self._train_ages = torch.tensor([record.age for record in train])
-        if train:
-            described = describe_run(self.cfg, self.seed, datasets, train)
-            if (
-                self._resume
-                and source
-                and source.training.get("fingerprint") != described.training["fingerprint"]
-            ):
-                raise InputError(
-                    f"The training images have changed since {self._load_from}. Restore them, "
-                    "set data.lists to the saved lists, or start again in another --work-dir."
-                )
-            if self._resume and source:
-                described.training["seed"] = source.training["seed"]
-            self.description = described
-            if is_main_process():
-                log_and_keep_splits(datasets, train, Path(self.work_dir))
-        del train, datasets, loaders
+        self._prepare_data(describe_file(self._load_from) if self._load_from else None)
         self._tune_step()
         return super().train()
 
-    def test(self) -> dict:
+    def build_test_loop(self, loop: Any) -> Any:
+        # Here rather than in test(), because the stock script's --out builds the loop before it.
+        if not isinstance(loop, dict):
+            return loop
         if self._load_from:
-            self.description = _describe(self._load_from)
+            self.description = describe_file(self._load_from)
         # The model is tested on faces framed as it was trained, whatever this config says.
         framing = self.description and self.description.framing
         forced = {"size": framing.size, "template": framing.template} if framing else {}
         build_datasets({"test": self._test_dataloader}, self.cfg.get("data", {}), **forced)
-        return super().test()
+        return super().build_test_loop(loop)
 
     def _init_model_weights(self) -> None:
         if self._load_from:  # Pretrained weights would be fetched only to be replaced.
@@ -144,12 +111,37 @@ class AgeRunner(Runner):
             # By name rather than by the last_checkpoint file, which a moved folder outdates.
             self._load_from = str(saved[-1]) if saved else self.cfg.get("finetune_from")
             self._resume = bool(saved)
-        elif self._resume and Path(self._load_from).is_dir():
+        elif self._resume and Path(str(self._load_from)).is_dir():
             raise InputError("--resume takes a checkpoint file. Give its folder as --work-dir.")
         barrier()
         target = folder / Path(self.cfg.filename or "config.py").name
-        if is_main_process() and not (target.exists() and self._resume):
+        is_input = target.resolve() == Path(self.cfg.filename or "").resolve()
+        if is_main_process() and not is_input and not (target.exists() and self._resume):
             write_file(target, self.cfg.pretty_text)
+
+    def _prepare_data(self, source: Description | None) -> None:
+        loaders = {
+            "train": self._train_dataloader,
+            "val": self._val_dataloader,
+            # Checked now, on a copy, so that a bad test image is not found hours later.
+            "test": copy.deepcopy(self._test_dataloader),
+        }
+        template = source and source.framing and source.framing.template
+        datasets = build_datasets(loaders, self.cfg.get("data", {}), template)
+        train = [record for dataset in datasets["train"] for record in dataset.records()]
+        self._train_ages = torch.tensor([record.age for record in train])
+        if not train:  # Someone else's dataset, about which there is nothing to record.
+            return
+        self.description = describe_run(self.cfg, self.seed, datasets, train)
+        if self._resume and source:
+            if source.training["fingerprint"] != self.description.training["fingerprint"]:
+                raise InputError(
+                    f"The training images have changed since {self._load_from}. Restore them, "
+                    "set data.lists to the saved lists, or start again in another --work-dir."
+                )
+            self.description.training["seed"] = source.training["seed"]
+        if is_main_process():
+            log_and_keep_splits(datasets, train, Path(self.work_dir))
 
     def _tune_step(self) -> None:
         model, wrapper = unwrapped(self.model), self.optim_wrapper
@@ -167,7 +159,3 @@ class AgeRunner(Runner):
         if mode := self.cfg.get("compile_mode"):
             model.backbone.compile(mode=mode)
         self.logger.info(f"Training in {precision}; validation and tests run in fp32.")
-
-
-def _describe(source: str) -> Description | None:
-    return read_description(CheckpointLoader.load_checkpoint(source, "cpu"), source)

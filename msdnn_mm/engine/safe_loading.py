@@ -98,6 +98,11 @@ def read_description(checkpoint: dict[str, Any], source: object) -> description.
     return None if text is None else description.Description.from_json(text, source)
 
 
+def describe_file(source: str) -> description.Description | None:
+    """The description in a checkpoint, work folder, exported model or URL."""
+    return read_description(CheckpointLoader.load_checkpoint(source, "cpu"), source)
+
+
 def _from_onnx(path: Path) -> dict[str, Any]:
     # Imported here so that training from a checkpoint does not wait for it.
     from msdnn_mm.engine.onnx_weights import read_onnx_weights

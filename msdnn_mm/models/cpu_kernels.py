@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.grad import conv2d_weight
 from torch.overrides import TorchFunctionMode
 
 
@@ -39,9 +40,7 @@ class _DepthwiseConv(torch.autograd.Function):
         if reach > 1:
             to_weight = _correlate(inputs, gradient, reach, stride)
         else:
-            to_weight = torch.nn.grad.conv2d_weight(
-                inputs, weight.shape, gradient, stride, reach, 1, channels
-            )
+            to_weight = conv2d_weight(inputs, weight.shape, gradient, stride, reach, 1, channels)
         to_bias = gradient.sum(dim=(0, 2, 3)) if ctx.needs_input_grad[2] else None
         return to_inputs, to_weight, to_bias, None
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import torch
+from mmengine.config import Config
 from mmengine.dist import is_distributed
 from mmengine.registry import MODELS
 from mmpretrain.models import ImageClassifier
@@ -13,7 +14,7 @@ from torch import Tensor
 from msdnn_mm.errors import InputError
 from msdnn_mm.models.backbones.taps import build_tapped, freeze_unused, stage_channels
 from msdnn_mm.models.cpu_kernels import fast_cpu_backward
-from msdnn_mm.models.heads.base import Samples, attach_estimates
+from msdnn_mm.models.heads.base import AgeHead, Samples, attach_estimates
 from msdnn_mm.models.strict import StrictWeights
 
 
@@ -29,6 +30,9 @@ class AgeRegressor(StrictWeights, ImageClassifier):
         flip_average: Whether an estimate averages the face and its mirror image.
         data_preprocessor: By default, ``AgeDataPreprocessor``.
     """
+
+    head: AgeHead
+    extract_feat: Callable[[Tensor], tuple[Tensor, ...]]
 
     def __init__(
         self,
@@ -91,6 +95,9 @@ def estimate(model: ImageClassifier, inputs: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @MODELS.register_module("FlipAverageTTA")
-def flip_average_tta(module: dict) -> AgeRegressor:
+def flip_average_tta(module: dict, **overrides: Any) -> AgeRegressor:
     """What ``--tta`` builds: the same model, averaging each face with its mirror image."""
-    return MODELS.build({**module, "type": "AgeRegressor", "flip_average": True})
+    # The stock script applies --cfg-options model.* to this wrapper, not to the model in it.
+    config = Config({"model": module})
+    config.merge_from_dict({"model": overrides | {"type": "AgeRegressor", "flip_average": True}})
+    return MODELS.build(config.model)

@@ -9,6 +9,7 @@ from mmpretrain.registry import MODELS
 from msdnn_mm import AgeEstimator
 from msdnn_mm.cli.configs import load_config
 from msdnn_mm.datasets.locate import read_located
+from msdnn_mm.datasets.synthetic import draw_face
 from msdnn_mm.deploy.export import export
 from msdnn_mm.deploy.network import CropsToAges
 from msdnn_mm.faces.runtime import Network
@@ -28,8 +29,14 @@ def test_every_backbone_and_head_exports_with_a_free_batch_size(name, options):
     torch.manual_seed(0)
     config = load_config(name, options)
     network, size = CropsToAges(MODELS.build(config.model)), config.data.size
-    graph, _ = export(network, size, half_weights=False)
-    crops = np.random.default_rng(0).integers(256, size=(3, size, size, 3), dtype=np.uint8)
+    random = np.random.default_rng(1)
+    crops = np.stack([draw_face(age, random).resize((size, size)) for age in (9, 40, 70)])
+    # Without real batch-norm statistics, an untrained network's ages run to millions.
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.train().momentum = 1
+    network.run(crops)
+    graph, _ = export(network.eval(), size, half_weights=False)
     assert Network(graph.SerializeToString())(crops)[0] == pytest.approx(
         network.run(crops)[0], abs=0.01
     )

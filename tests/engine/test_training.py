@@ -21,11 +21,11 @@ PLATEAU = [
 ]
 PAPER = {"config": "msdnn_mobilenetv3_utkface"}
 KILLED = """
-import itertools, os, pathlib, sys
+import os, pathlib, sys
 from msdnn_mm.cli.main import main
-real, calls = pathlib.Path.replace, itertools.count()
+real, fatal = pathlib.Path.replace, sys.argv[1]
 def replace(self, target):
-    if pathlib.Path(target).name == sys.argv[1]:
+    if pathlib.Path(target).name == fatal:
         os.kill(os.getpid(), 9)
     return real(self, target)
 pathlib.Path.replace = replace
@@ -128,11 +128,14 @@ def test_the_stock_flags_work(tmp_path, tiny, msdnn):
     scores = set()
     for index, flags in enumerate(([], ["--tta"], ["--amp", "--show-dir", tmp_path / "shown"])):
         out = ["--out", tmp_path / f"{index}.json", "--out-item", "metrics"]
-        assert msdnn("test", PAPER["config"], tmp_path, *flags, *out, *options)[0] == 0
+        assert msdnn("test", PAPER["config"], tmp_path, *flags, *out, *options)[::2] == (0, "")
         scores.add(json.loads(out[1].read_text())["age/mae"])
     assert len(scores) == len(find_prediction_files([tmp_path])) == 3
     assert len(list((tmp_path / "shown").glob("*.png"))) == 21
-    assert msdnn("test", PAPER["config"], tmp_path, "--out", tmp_path / "p.pkl", *options)[0] == 0
+    assert msdnn("test", PAPER["config"], tmp_path, "--out", tmp_path / "p.pkl", *options)[::2] == (
+        0,
+        "",
+    )
     assert (tmp_path / "p.pkl").stat().st_size > 21 * 8
 
 
@@ -221,6 +224,7 @@ def test_a_student_learns_from_its_teacher_alone(tmp_path, trained, synthetic, m
         "train_cfg.max_epochs=12",
         "optim_wrapper.optimizer.lr=5e-3",
         "model.head.sigma=10",
+        "model.data_preprocessor.augments=[]",
     ]
     runner = make_runner(tmp_path, *options, custom_hooks=hook)
     runner.train()

@@ -72,7 +72,7 @@ def test_photos_as_people_have_them_give_the_clean_age(estimator, hopper, clean,
     make, years = FORMS[form]
     (face,) = estimator.predict(make(hopper))
     assert face.age == pytest.approx(clean.age, abs=years)
-    assert face.box == pytest.approx(clean.box, abs=8)
+    assert np.array(face.landmarks) == pytest.approx(np.array(clean.landmarks), abs=5)
 
 
 def test_48_megapixels(estimator, hopper, clean):

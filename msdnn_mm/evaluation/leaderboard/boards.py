@@ -112,7 +112,7 @@ def _entries(runs: Sequence[Run]) -> list[Entry]:
     for run in sorted(runs, key=lambda run: not run.about.get("checkpoint", "").startswith("best")):
         about = run.about
         name = about["name"] + (f" ({about['variant']})" if about.get("variant") else "")
-        key = (name, about.get("recipe"), about.get("fingerprint"), "")
+        key = (name, about.get("recipe"), about.get("fingerprint"), 0)
         is_copy = (
             other[0] == name and np.array_equal(seen.predictions, run.predictions)
             for other, row in rows.items()

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -18,7 +19,7 @@ from msdnn_mm.faces.photos import read_photo
 _MOST_LINES = 8
 _WORST_FACES = 12
 # Models' names are text: a dollar sign in one must not start a formula.
-_STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 
 def board_plots(board: Board) -> dict[str, bytes]:
@@ -66,7 +67,7 @@ def _cumulative(axes: Axes, board: Board) -> None:
         axes,
         board,
         limits,
-        lambda e: [cumulative_score(board.ages, e.predictions, t) for t in limits],
+        lambda e: [cumulative_score(board.ages, e.predictions, t) for t in limits.tolist()],
     )
     axes.set(xlabel="T (years)", ylabel="images within T (%)", xlim=(0, 15), ylim=(0, 100))
 
@@ -82,7 +83,7 @@ def _scatter(axes: Axes, board: Board) -> None:
     run = board.first_run
     both = np.concatenate([run.ages, run.predictions.clip(0, 130)])
     edges = np.arange(np.floor(both.min()) - 1.5, both.max() + 2)
-    image = axes.hist2d(*both.reshape(2, -1), bins=(edges, edges), norm=LogNorm(1))[3]
+    image = axes.hist2d(run.ages, both[len(run.ages) :], bins=(edges, edges), norm=LogNorm(1))[3]
     axes.plot(edges, edges, color="grey", linewidth=0.8)
     axes.set(xlabel="true age", ylabel=f"predicted by {board.models[0].name[:40]}")
     axes.figure.colorbar(image, label="images", format="%g")

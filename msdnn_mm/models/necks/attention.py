@@ -35,5 +35,5 @@ class StageAttentionNeck(MultiStageNeck):
             tokens = stage.float()
             attention = (tokens @ query * len(query) ** -0.5).softmax(dim=1)
             pooled.append((attention.transpose(1, 2) @ tokens)[:, 0])
-        vector = self.norm(torch.cat(pooled, dim=1))
+        vector = self.join(pooled)
         return vector * 2 * self.excite(self.squeeze(vector).relu()).sigmoid()

@@ -39,7 +39,7 @@ class MultiStageNeck(BaseModule):
 
     Args:
         in_channels: Each stage's width. ``AgeRegressor`` fills it in; ``norm`` needs it.
-        norm: Whether to batch-normalise each stage, so that none outweighs the others.
+        norm: Whether to layer-normalise each stage, so that none outweighs the others.
         single_stage: Whether one stage alone is meant. Otherwise that is an error.
         channels_last: Whether maps are (N, H, W, C). By default, told from their shape.
     """
@@ -58,7 +58,7 @@ class MultiStageNeck(BaseModule):
         self.in_channels = list(in_channels or ())
         self.out_channels = sum(self.in_channels)
         self.single_stage, self.channels_last = single_stage, channels_last
-        self.norm = nn.BatchNorm1d(self.out_channels) if norm else nn.Identity()
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for width in self.in_channels if norm)
 
     def forward(self, stages: Sequence[Tensor] | Tensor) -> tuple[Tensor]:
         stages = [stages] if isinstance(stages, Tensor) else stages
@@ -73,7 +73,13 @@ class MultiStageNeck(BaseModule):
 
     def combine(self, stages: list[Tensor]) -> Tensor:
         """One single-precision vector from stages of shape (N, positions, channels)."""
-        return self.norm(torch.cat([_average(stage).float() for stage in stages], dim=1))
+        return self.join([_average(stage).float() for stage in stages])
+
+    def join(self, vectors: list[Tensor]) -> Tensor:
+        """Normalise each stage's vector, if that is asked for, and concatenate them."""
+        if self.norms:
+            vectors = [norm(vector) for norm, vector in zip(self.norms, vectors, strict=True)]
+        return torch.cat(vectors, dim=1)
 
     def _tokens(self, stage: Tensor, index: int) -> Tensor:
         channels_last = self.channels_last

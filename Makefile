@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+.venv/installed: setup.py constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
+# A server without libGL cannot import the OpenCV that mmcv asks for.
+	$(BIN)/python -c "import cv2" || $(BIN)/python -m pip install --force-reinstall --no-deps \
+		--constraint constraints.txt opencv-python-headless
+	touch $@
+
+demo: install
+	$(BIN)/msdnn demo
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
