@@ -51,7 +51,7 @@ setup(
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
-    python_requires=">=3.11",
+    python_requires=">=3.10",
     packages=[
         name
         for name in find_namespace_packages(include=["msdnn_mm*"])

@@ -59,6 +59,13 @@ def write_results(files: Mapping[Path, bytes], inputs: Iterable[Path], overwrite
         write_file(path, files[path])
 
 
+def printable(text: str) -> str:
+    """Text whose control characters are spelt out, so that a terminal shows it as it is."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def escape_cell(value: object) -> object:
     """Keep a spreadsheet from running text as a formula."""
     is_formula = isinstance(value, str) and value.lstrip("'").startswith(_FORMULA_STARTS)

@@ -9,7 +9,7 @@ from msdnn_mm.datasets.locate import read_located
 from msdnn_mm.datasets.records import Record, read_list
 from msdnn_mm.errors import InputError
 from msdnn_mm.evaluation.audit import Finding, audit
-from msdnn_mm.files import csv_bytes, write_results
+from msdnn_mm.files import csv_bytes, printable, write_results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
         write_results({options.out: content}, paths, options.overwrite)
     else:
         for finding in result.findings:
-            print("{}: [{}] {}  [{}] {}  {}".format(*finding).rstrip())
+            print("{}: [{}] {}  [{}] {}  {}".format(*map(printable, finding)).rstrip())
     print(*result.summary, sep="\n")
     return int(result.leaks)
 

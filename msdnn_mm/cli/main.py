@@ -1,6 +1,7 @@
 """The entry point. It imports a command only when that one is run, so that start-up is quick."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -34,6 +35,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         for name, summary in COMMANDS.items()
     }
     name = parser.parse_args(arguments[:1]).command
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a file name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if name in ("train", "test"):
             import_module("msdnn_mm.cli.stock").run_stock(name, arguments[1:])

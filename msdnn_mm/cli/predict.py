@@ -16,7 +16,7 @@ from msdnn_mm.calibration import DEFAULT_LEVEL
 from msdnn_mm.errors import InputError
 from msdnn_mm.faces.drawing import COLOUR, draw_label, encode_picture
 from msdnn_mm.faces.photos import SUFFIXES, find_photos, read_photo
-from msdnn_mm.files import atomic_open, check_outputs, write_results, write_rows
+from msdnn_mm.files import atomic_open, check_outputs, printable, write_results, write_rows
 from msdnn_mm.inference.estimator import AgeEstimator
 from msdnn_mm.inference.results import Face
 from msdnn_mm.locations import find_weights
@@ -54,7 +54,6 @@ def run(options: argparse.Namespace) -> int:
     )
     results = ordered_map(lambda path: _process(path, estimator, options), _photos(options))
     out, count, failed = options.out, 0, 0
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     with atomic_open(out) if out else nullcontext(sys.stdout) as stream:
         stored = "jsonl" if out and out.suffix.lower() == ".jsonl" else "csv" if out else "table"
         targets = [(stream, options.format or stored)] + [(sys.stdout, "table")] * bool(out)
@@ -114,7 +113,7 @@ def _process(path: Path, estimator: AgeEstimator, options: argparse.Namespace) -
             _draw(picture, faces, path, options)
     except InputError as error:
         result["error"] = str(error)
-        print(error, file=sys.stderr)
+        print(printable(str(error)), file=sys.stderr)
     return result
 
 
@@ -156,7 +155,7 @@ def _write_table(stream: IO[str], result: Result, header_age: float | None) -> N
     line = "{:>5}  {:>11}  {:>8}  {:<22}  {}\n".format
     if header_age is not None:
         stream.write(line("age", "interval", f"P({header_age:g}+)", "box", "path"))
-    path = result["path"] if result["path"].isprintable() else repr(result["path"])
+    path = printable(result["path"])
     for face in result["faces"]:
         age, low, high, chance = _measures(face)
         known = (f"{low:.0f} to {high:.0f}", f"{chance:.1%}") if face["interval"] else ("", "")

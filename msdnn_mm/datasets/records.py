@@ -1,6 +1,7 @@
 """Labelled images, and the lists that hold them."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,10 @@ from msdnn_mm.errors import InputError
 from msdnn_mm.files import csv_bytes, digest, write_file
 
 MAX_AGE = 125
+# Files that systems leave in folders, and the rows that spreadsheets add under a table.
+_NOT_AN_IMAGE = re.compile(
+    r"(^|/)(\._[^/]*|thumbs\.db|\.ds_store)$|^((grand |sub)?total|sum|mean|average):?$", re.I
+)
 _NOBODY = frozenset(("", "-", "?", "n/a", "na", "nan", "none", "null", "unknown"))
 
 
@@ -67,7 +72,7 @@ def as_listing(table: Table, path: Path, coral: Naming | None = None) -> Listing
     rows = zip(table.lines, table.columns["path"], table.columns["age"], strict=True)
     for index, (line, listed, text) in enumerate(rows):
         listed, origin, age = listed.replace("\\", "/"), f"{path}, row {line}", parse_number(text)
-        if listed.rpartition("/")[2].lower().startswith(("._", "thumbs.db", ".ds_store")):
+        if _NOT_AN_IMAGE.search(listed):
             continue
         labels = {name: cells[index] for name, cells in others.items()}
         if coral and age is not None:

@@ -42,6 +42,7 @@ def fold(text: str) -> str:
 
 def parse_number(text: str) -> float | None:
     """A number with a decimal point or comma, or None."""
+    text = unicodedata.normalize("NFKC", text)
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 

@@ -22,6 +22,8 @@ FORMS = {
     "decomposed accent": unicodedata.normalize("NFD", CLEAN).encode(),
     "folder's case": CLEAN.replace("faces", "Faces").encode(),
     "empty columns": CLEAN.replace("\n", ",,\n").encode(),
+    "total row": f"{CLEAN}Total,63.5,\n".encode(),
+    "full-width digits": CLEAN.replace("23.5", "２３．５").encode(),
     "listed clutter": f"{CLEAN}faces/Thumbs.db,,\nfaces/._b.jpg,40,7\n".encode(),
 }
 

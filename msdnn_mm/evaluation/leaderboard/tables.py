@@ -12,6 +12,7 @@ from msdnn_mm.evaluation.leaderboard.published import PUBLISHED
 from msdnn_mm.evaluation.leaderboard.statistics import Difference, Uncertainty
 from msdnn_mm.evaluation.metrics import age_check_errors, cumulative_score
 from msdnn_mm.evaluation.overlap import Overlap
+from msdnn_mm.files import printable
 
 AGE_BAND = "age band"
 _MOST_VALUES = 20
@@ -31,7 +32,7 @@ class Table:
         """The rows as they are shown."""
         return [
             [
-                "" if value is None or value != value else " ".join(format(value, spec).split())
+                "" if value is None or value != value else printable(format(value, spec))
                 for value, spec in zip(row, self.columns.values(), strict=True)
             ]
             for row in self.rows
