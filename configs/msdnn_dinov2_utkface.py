@@ -9,12 +9,13 @@ model = dict(
         model_name="vit_small_patch14_dinov2.lvd142m",
         img_size=112,
         out_indices=(5, 8, 11),
-    )
+    ),
+    flip_average=True,
 )
 train_dataloader = dict(batch_size=32)
 optim_wrapper = dict(
     optimizer=dict(lr=4e-5),
     paramwise_cfg=dict(custom_keys={"neck.": dict(lr_mult=30), "head.": dict(lr_mult=30)}),
 )
-train_cfg = dict(epochs_at_10k=7.5)
+train_cfg = dict(epochs_at_10k=7.5, validations=2)
 auto_scale_lr = dict(base_batch_size=32)

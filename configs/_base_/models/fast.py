@@ -5,7 +5,6 @@ model = dict(
     ),
     neck=dict(type="MultiStageNeck", norm=True),
     head=dict(type="AgeDistributionHead"),
-    flip_average=True,
     data_preprocessor=dict(
         type="AgeDataPreprocessor",
         augments=[
