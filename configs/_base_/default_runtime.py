@@ -8,9 +8,11 @@ compile_mode = None
 randomness = dict(seed=0)
 
 default_hooks = dict(
-    runtime_info=dict(type="LossWindowHook", interval=100),
+    runtime_info=dict(type="LossWindowHook"),
     logger=dict(type="LoggerHook", interval=100),
     epoch_seed=dict(type="EpochSeedHook"),
+    # So that every rank validates the model that gets saved.
+    sync_buffers=dict(type="SyncBuffersHook"),
     recording=dict(type="RecordingHook"),
     checkpoint=dict(type="AgeCheckpointHook", save_best="age/mae", rule="less"),
     visualization=dict(type="AgeVisualizationHook"),

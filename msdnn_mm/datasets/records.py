@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,8 +98,13 @@ def list_as_csv(folder: Path, records: Sequence[Record]) -> bytes:
     """A list to be saved in ``folder``, with paths that lead from there to the images."""
     names = list(dict.fromkeys(name for record in records for name in record.labels))
     start = folder.resolve()
+
+    @cache
+    def lead(parent: str) -> str:
+        return f"{os.path.relpath(parent, start)}/".replace(os.sep, "/").removeprefix("./")
+
     rows = (
-        [os.path.relpath(r.file, start).replace(os.sep, "/"), f"{r.age:.15g}"]
+        [lead(os.path.dirname(r.file)) + os.path.basename(r.file), f"{r.age:.15g}"]
         + [r.labels.get(name, "") for name in names]
         for r in records
     )

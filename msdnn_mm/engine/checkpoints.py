@@ -1,7 +1,6 @@
 """Saving checkpoints so that a resumed run is the same run."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,8 @@ from mmengine.dist import is_main_process
 from mmengine.fileio import LocalBackend, register_backend
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
+from mmengine.runner import EpochBasedTrainLoop
 
-from msdnn_mm import description
 from msdnn_mm.errors import InputError
 from msdnn_mm.files import write_file
 
@@ -50,6 +49,13 @@ class AgeCheckpointHook(Hook):
         self._sign = {"less": 1, "greater": -1}[rule]
         self._unsaved_epoch = False
 
+    def before_train(self, runner: Any) -> None:
+        if not isinstance(runner.train_loop, EpochBasedTrainLoop):
+            raise InputError(
+                "AgeCheckpointHook saves by epoch. To train by iteration, make "
+                "default_hooks.checkpoint a CheckpointHook with by_epoch=False."
+            )
+
     def after_train_epoch(self, runner: Any) -> None:
         self._unsaved_epoch = True
 
@@ -75,11 +81,6 @@ class AgeCheckpointHook(Hook):
 
     def after_train(self, runner: Any) -> None:
         self._finish_epoch(runner, last=True)
-
-    def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
-        if described := getattr(runner, "description", None):
-            training = described.training | {"epoch": checkpoint["meta"]["epoch"]}
-            checkpoint["meta"][description.KEY] = replace(described, training=training).to_json()
 
     def _finish_epoch(self, runner: Any, last: bool = False) -> None:
         due = last or runner.epoch == runner.max_epochs or runner.epoch % self.interval == 0

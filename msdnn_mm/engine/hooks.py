@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from mmengine.hooks import Hook, RuntimeInfoHook
+from mmengine.hooks import Hook, LoggerHook, RuntimeInfoHook
 from mmengine.registry import HOOKS
 from mmengine.runner import set_random_seed
 
@@ -17,13 +17,12 @@ class LossWindowHook(RuntimeInfoHook):
     """Reads losses off the device only when they are logged, and stops the run on a NaN.
 
     ``RuntimeInfoHook`` reads them at every step, which makes the host wait for the GPU.
-
-    Args:
-        interval: Steps between readings. Keep it equal to the logger's.
     """
 
-    def __init__(self, interval: int = 100) -> None:
-        self.interval = interval
+    def before_train(self, runner: Any) -> None:
+        super().before_train(runner)
+        loggers = (hook.interval for hook in runner.hooks if isinstance(hook, LoggerHook))
+        self._interval = next(loggers, 100)
         self._pending: dict[str, list[torch.Tensor]] = defaultdict(list)
 
     def after_train_iter(
@@ -31,11 +30,8 @@ class LossWindowHook(RuntimeInfoHook):
     ) -> None:
         for name, value in (outputs or {}).items():
             self._pending[name].append(value.detach())
-        is_first = batch_idx == 0  # So that the logger has a value at any interval of its own.
-        if (
-            is_first
-            or self.every_n_inner_iters(batch_idx, self.interval)
-            or self.end_of_epoch(runner.train_dataloader, batch_idx)
+        if self.every_n_inner_iters(batch_idx, self._interval) or self.end_of_epoch(
+            runner.train_dataloader, batch_idx
         ):
             for name, values in self._pending.items():
                 mean = torch.stack(values).mean().item()

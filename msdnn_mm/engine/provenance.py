@@ -61,37 +61,50 @@ def describe_run(
 def log_and_keep_splits(
     datasets: dict[str, list[AgeDataset]], train: Sequence[Record], work_dir: Path
 ) -> None:
-    """Log who is on both sides. A seeded split is saved, because new images would change it."""
+    """Log who is on both sides, and save the training list for later tests to be checked against.
+
+    A seeded split is saved whole, because new images would change it.
+    """
     is_seeded = any(dataset.seeded for group in datasets.values() for dataset in group)
-    if is_seeded:
-        write_list(work_dir / _LISTS / "train.csv", train)
+    _save_list(work_dir / _LISTS / "train.csv", train, datasets["train"])
     for split in ("val", "test"):
         if records := [record for dataset in datasets[split] for record in dataset.records()]:
             print_log(f"{split} against train: {Overlap.between(train, records)}", "current")
             if is_seeded:
-                write_list(work_dir / _LISTS / f"{split}.csv", records)
+                _save_list(work_dir / _LISTS / f"{split}.csv", records, datasets[split])
 
 
 def leak_into_test(
     dataset: AgeDataset, test: Sequence[Record], training: dict[str, Any], checkpoint: Path
 ) -> dict[str, Any] | None:
     """The overlap with the model's training list, or None if that list cannot be found."""
-    saved = checkpoint.parent / _LISTS / "train.csv"
+    saved = checkpoint.parent / _LISTS
+    trained_in = training.get("datasets", {}).get("train", {}).get("data_root", "")
     try:
-        if saved.exists() and training.get("data") == dataset.name:
-            train = read_located(saved).records
+        # Subject names mean the same people only within one set.
+        if (saved / "train.csv").exists() and Path(trained_in).resolve() == dataset.root.resolve():
+            train = read_located(saved / "train.csv").records
         elif _fingerprint(train := dataset.listing("train").records) != training.get("fingerprint"):
             return None
     except InputError:
         return None
+    if not train:
+        return None
     overlap = Overlap.between(train, test)
-    if dataset.seeded and dataset.split != "train" and overlap.leaks:
+    was_seeded = (saved / "test.csv").exists() and training.get("data") == dataset.name
+    if was_seeded and dataset.seeded and dataset.split != "train" and overlap.leaks:
         raise InputError(
             f"The images have changed since training, and so has the seeded split: {overlap} "
-            f"To test on the split as it was, add: --cfg-options data.lists={saved.parent}"
+            f"To test on the split as it was, add: --cfg-options data.lists={saved}"
         )
     print_log(f"test against train: {overlap}", "current")
     return asdict(overlap)
+
+
+def _save_list(path: Path, records: Sequence[Record], sources: Sequence[AgeDataset]) -> None:
+    folders = (Path(s.ann_file).parent if s.ann_file else s.lists or s.root for s in sources)
+    if all(folder.resolve() != path.parent.resolve() for folder in folders):  # Not over an input.
+        write_list(path, records)
 
 
 def _fingerprint(records: Sequence[Record]) -> str:

@@ -14,6 +14,7 @@ from mmengine.registry import HOOKS
 
 from msdnn_mm.calibration import DEFAULT_LEVEL, Calibration
 from msdnn_mm.datasets.base import AgeDataset
+from msdnn_mm.description import KEY
 from msdnn_mm.engine.provenance import leak_into_test
 from msdnn_mm.engine.tuning import unwrapped
 from msdnn_mm.evaluation.predictions import Run
@@ -27,7 +28,16 @@ _LATENCY_RUNS = 7
 
 @HOOKS.register_module()
 class RecordingHook(Hook):
-    """Calibrates the model on each validation, and saves every test's predictions."""
+    """Describes checkpoints, calibrates on each validation, and saves every test's predictions."""
+
+    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
+        if runner.description and runner.description.calibration:  # It was for the old weights.
+            runner.description = replace(runner.description, calibration=None)
+
+    def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
+        if described := runner.description:
+            training = described.training | {"epoch": checkpoint["meta"]["epoch"]}
+            checkpoint["meta"][KEY] = replace(described, training=training).to_json()
 
     def before_val_epoch(self, runner: Any) -> None:
         self._rows: list[list[float]] = []
@@ -54,7 +64,7 @@ class RecordingHook(Hook):
         if self._dataset:
             self._records = dataset.records()
             self._training = runner.description.training if runner.description else {}
-            weights = runner.cfg.load_from
+            weights = str(runner.cfg.load_from)
             self._checkpoint = Path(weights) if "://" in weights else find_weights(weights)
             self._leak = leak_into_test(dataset, self._records, self._training, self._checkpoint)
 

@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from mmengine.hooks import Hook
 from mmengine.optim import _ParamScheduler
-from mmengine.registry import HOOKS, LOOPS, PARAM_SCHEDULERS
+from mmengine.registry import LOOPS, PARAM_SCHEDULERS
 from mmengine.runner import EpochBasedTrainLoop
-
-from msdnn_mm.engine.tuning import unwrapped
 
 
 @LOOPS.register_module()
@@ -61,20 +58,3 @@ class WarmupDecayLR(_ParamScheduler):
         progress = (self.last_step + 0.5) / (self.end - self.begin)
         factor = min(progress / max(self.warmup, 1e-9), (1 - progress) / (1 - self.warmup))
         return [rate * factor for rate in self.base_values]
-
-
-@HOOKS.register_module()
-class GrowingSizeHook(Hook):
-    """Trains on smaller images first, which costs less. Validation always uses the full size.
-
-    Args:
-        steps: Pairs of (share of the run, share of the side): until the first, train at the second.
-    """
-
-    def __init__(self, steps: list[tuple[float, float]]) -> None:
-        self.steps = sorted(map(tuple, steps))
-
-    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
-        share = next((s for until, s in self.steps if runner.iter < until * runner.max_iters), None)
-        side = runner.description.framing.size
-        unwrapped(runner.model).data_preprocessor.train_size = share and round(side * share)

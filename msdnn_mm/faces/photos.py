@@ -25,6 +25,8 @@ _TOO_LARGE = f"is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it d
 
 def read_photo(photo: Photo) -> Image.Image:
     """Decode a path, bytes, PIL image or RGB array, and apply its EXIF rotation."""
+    if not isinstance(photo, str | os.PathLike | bytes | Image.Image | np.ndarray):
+        raise InputError(f"A photo is a path, bytes, PIL image or array, not {type(photo)}.")
     name = os.fspath(photo) if isinstance(photo, str | os.PathLike) else "The image"
     try:
         if isinstance(photo, np.ndarray):
@@ -39,7 +41,7 @@ def read_photo(photo: Photo) -> Image.Image:
         raise InputError(f"{name} {_TOO_LARGE}") from None
     except UnidentifiedImageError:
         raise InputError(f"{name} is not an image in a known format. Save it as JPEG.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except Exception as error:  # Each decoder and metadata parser fails in its own way.
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{name} cannot be read ({reason}). Check or replace it.") from None
 

@@ -7,7 +7,6 @@ import torch
 from mmengine.model import BaseDataPreprocessor
 from mmengine.registry import MODELS
 from torch import Tensor, nn
-from torch.nn import functional
 
 
 @MODELS.register_module()
@@ -37,8 +36,6 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
         self.register_buffer("gain", gain, persistent=False)
         self.register_buffer("offset", -torch.tensor(mean).view(3, 1, 1) * gain, persistent=False)
         self.augments = nn.Sequential(*(MODELS.build(augment) for augment in augments))
-        # The side to train at, where a schedule wants less than the crop's.
-        self.train_size: int | None = None
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         if "faces" in data:
@@ -48,7 +45,8 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
             images = (inputs if isinstance(inputs, Tensor) else torch.stack(inputs)).flip(1)
         with torch.autocast(images.device.type, enabled=False):
             if training:
-                images, gain = self._augment(images), self.gain * 255
+                # Colour arithmetic vectorises best with each channel in its own plane.
+                images, gain = self.augments(images.contiguous() / 255), self.gain * 255
             else:
                 images, gain = images.float(), self.gain
             images = (images * gain).add_(self.offset)
@@ -56,14 +54,5 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
             images = images.contiguous(memory_format=torch.channels_last)
         samples = data.get("data_samples")
         if training and isinstance(samples, dict):
-            samples = {"gt_age": self.cast_data(samples["gt_age"])}
+            samples = {"gt_age": self.cast_data(samples["gt_age"].float())}
         return {"inputs": images, "data_samples": samples}
-
-    def _augment(self, images: Tensor) -> Tensor:
-        if self.train_size and self.train_size != images.shape[-1]:
-            images = images if images.is_cpu else images.float()  # Only a CPU resizes bytes.
-            images = functional.interpolate(
-                images, self.train_size, mode="bilinear", antialias=True
-            )
-        # Colour arithmetic vectorises best with each channel in its own plane.
-        return self.augments(images.contiguous() / 255)
