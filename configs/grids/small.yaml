@@ -17,8 +17,12 @@ runs:
   - {config: msdnn_small_utkface, name: last_stage, options: [model.stages=last]}
   - {config: msdnn_small_utkface, name: l1_loss, options: [model.head.loss.sigma=0]}
   - {config: msdnn_small_utkface, name: l2_loss, options: [model.head.loss.sigma=1e6]}
-  - {config: msdnn_small_utkface, name: stage_norm, options: [model.neck.norm=True]}
-  - {config: msdnn_small_utkface, name: attention, options: [model.neck.type=StageAttentionNeck]}
+  - {config: msdnn_small_utkface, name: stage_norm, seeds: [0, 1], options: [model.neck.norm=True]}
+  - config: msdnn_small_utkface
+    name: attention
+    seeds: [0, 1]
+    options: [model.neck.type=StageAttentionNeck]
   - config: msdnn_small_utkface
     name: distribution_head
+    seeds: [0, 1]
     options: [model.head._delete_=True, model.head.type=AgeDistributionHead]

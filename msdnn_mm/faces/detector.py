@@ -1,6 +1,5 @@
 """MTCNN on ONNX Runtime. ``tools/convert_mtcnn.py`` makes the networks from facenet-pytorch's."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,8 @@ from msdnn_mm.faces.runtime import Network
 NETWORKS = Path(__file__).with_name("networks")
 SMALLEST_PHOTO = 20
 
-_PROPOSE_THRESHOLD, _REFINE_THRESHOLD, _FINAL_THRESHOLD = 0.6, 0.7, 0.8
+_PROPOSE_THRESHOLD, _REFINE_THRESHOLD, _FINAL_THRESHOLD = 0.6, 0.5, 0.7
+_REFINE_SIDE, _FINAL_SIDE = 24, 48
 _BATCH = 256
 
 
@@ -48,16 +48,16 @@ class FaceDetector:
         if min(image.size) < SMALLEST_PHOTO:
             return []
         pyramid = self._pyramid(image)
-        boxes = _squared(self._proposals(image, pyramid))
-        scores, boxes, _ = _look(self._refine, pyramid.rough_patches, boxes, 24)
+        boxes = self._proposals(image, pyramid)
+        scores, boxes, _ = _look(self._refine, pyramid, boxes, _REFINE_SIDE)
         boxes = boxes[_best(boxes, scores, _REFINE_THRESHOLD, overlap=0.6)]
         if len(boxes):
-            scores, boxes, _ = _look(self._finish, pyramid.patches, _squared(boxes), 48)
+            scores, boxes, _ = _look(self._finish, pyramid, boxes, _FINAL_SIDE)
             boxes = boxes[_best(boxes, scores, 0.5, overlap=0.7, nested=True)]
         if not len(boxes):
             return []
         # A second look from the corrected box steadies the landmarks, and so the age.
-        scores, boxes, landmarks = _look(self._finish, pyramid.patches, _squared(boxes), 48)
+        scores, boxes, landmarks = _look(self._finish, pyramid, boxes, _FINAL_SIDE)
         kept = _best(boxes, scores, _FINAL_THRESHOLD, overlap=0.7, nested=True)
         kept.sort(key=lambda index: boxes[index, 1] - boxes[index, 3])
         boxes = boxes.clip(0, image.size * 2)
@@ -68,8 +68,8 @@ class FaceDetector:
         if not len(boxes):
             return []
         pyramid = self._pyramid(image)
-        _, corrected, _ = _look(self._finish, pyramid.patches, _squared(boxes), 48)
-        scores, _, landmarks = _look(self._finish, pyramid.patches, _squared(corrected), 48)
+        _, corrected, _ = _look(self._finish, pyramid, boxes, _FINAL_SIDE)
+        scores, _, landmarks = _look(self._finish, pyramid, corrected, _FINAL_SIDE)
         return list(map(Detection, boxes, scores.tolist(), landmarks))
 
     def main_face(self, image: Image.Image) -> Detection | None:
@@ -99,22 +99,18 @@ class FaceDetector:
 
 
 def _look(
-    network: Network, cut: Callable[[np.ndarray, int], np.ndarray], boxes: np.ndarray, side: int
+    network: Network, pyramid: Pyramid, boxes: np.ndarray, side: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A network's score, corrected box and landmarks (if it gives any) for each square box."""
-    output = np.concatenate(
-        [
-            network(cut(boxes[start : start + _BATCH], side))[0]
-            for start in range(0, len(boxes), _BATCH)
-        ]
-    )
-    sides = boxes[:, 2:3] - boxes[:, :1]
+    """A network's score, corrected box and landmarks (if it gives any) for each box."""
+    # The networks take a stretched face at the photo's edge better than a black bar beside it.
+    boxes = _squared(boxes).clip(0, pyramid.size * 2)
+    cut = pyramid.rough_patches if side == _REFINE_SIDE else pyramid.patches
+    batches = (boxes[start : start + _BATCH] for start in range(0, len(boxes), _BATCH))
+    output = np.concatenate([network(cut(batch, side))[0] for batch in batches])
+    sides = boxes[:, 2:] - boxes[:, :2]
     points = output[:, 5:].reshape(len(boxes), 2, -1).transpose(0, 2, 1)
-    return (
-        output[:, 0],
-        boxes + output[:, 1:5] * sides,
-        boxes[:, None, :2] + points * sides[:, None],
-    )
+    landmarks = boxes[:, None, :2] + points * sides[:, None]
+    return output[:, 0], boxes + output[:, 1:5] * np.tile(sides, 2), landmarks
 
 
 def _squared(boxes: np.ndarray) -> np.ndarray:

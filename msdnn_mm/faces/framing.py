@@ -15,7 +15,7 @@ DEFAULT_MARGIN = 0.2
 _TIGHT = np.array([[38.3, 51.7], [73.5, 51.5], [56.0, 71.7], [41.5, 92.4], [70.7, 92.2]]) / 112
 _CORNERS = np.array([0, 1, 1j, 1 + 1j])
 # A square picture whose corners are this near the ideal crop's is already a crop.
-_READY_CROP_TOLERANCE = 0.12
+_READY_CROP_TOLERANCE = 0.06
 # Templates this close, as a share of the side, frame a face alike.
 _SAME_TEMPLATE = 0.04
 

@@ -16,6 +16,7 @@ class Pyramid:
     """
 
     def __init__(self, image: Image.Image, min_face: float) -> None:
+        self.size = image.size
         scale = WINDOW / min_face
         halves = [image]
         while halves[-1].width >= 2 * scale * image.width and min(halves[-1].size) >= 2 * WINDOW:
@@ -32,7 +33,7 @@ class Pyramid:
         self._scales = np.array([level.size * 2 for level in self._levels]) / (image.size * 2)
 
     def patches(self, boxes: np.ndarray, side: int) -> np.ndarray:
-        """Each square box at ``side`` pixels, from the nearest level; black outside the photo."""
+        """Each box as a square of ``side`` pixels, cut from the nearest level."""
         chosen = self._levels_for(boxes, side)
         pixels = b"".join(
             self._levels[level]

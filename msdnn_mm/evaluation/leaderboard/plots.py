@@ -17,6 +17,7 @@ from msdnn_mm.faces.drawing import draw_label, encode_picture
 from msdnn_mm.faces.photos import read_photo
 
 _MOST_LINES = 8
+_FEWEST_IMAGES = 10
 _WORST_FACES = 12
 # Models' names are text: a dollar sign in one must not start a formula.
 _STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
@@ -74,8 +75,10 @@ def _cumulative(axes: Axes, board: Board) -> None:
 
 def _by_age(axes: Axes, board: Board) -> None:
     _, member, counts = np.unique(board.ages // 5, return_inverse=True, return_counts=True)
+    # A band of one or two images would set the scale for all the others.
+    weights = np.where(counts >= min(_FEWEST_IMAGES, np.median(counts)), 1 / counts, np.nan)
     centres = np.bincount(member, board.ages) / counts
-    _lines(axes, board, centres, lambda e: np.bincount(member, np.abs(e.errors).mean(0)) / counts)
+    _lines(axes, board, centres, lambda e: np.bincount(member, np.abs(e.errors).mean(0)) * weights)
     axes.set(xlabel="true age", ylabel="MAE (years)", ylim=(0, None))
 
 
