@@ -62,6 +62,7 @@ def main() -> None:
             detections += [len(faces) for faces in found]
             errors += [[landmark_error(faces, truth) for faces in found] for truth in annotated]
         matched = np.array(errors) < MATCH
+        on_both = np.array(errors)[matched.all(axis=1)].mean(axis=0)
         only_theirs = np.sum(matched[:, 1] & ~matched[:, 0])
         print(
             f"{name}: {len(errors)} annotated faces; {only_theirs} found by facenet-pytorch alone"
@@ -70,7 +71,7 @@ def main() -> None:
             hits = matched[:, column].sum()
             print(
                 f"  {detector:<16} found {hits}, other detections {detections[column] - hits}, "
-                f"landmark error {np.array(errors)[matched.all(1), column].mean():.2%} of eye distance"
+                f"landmark error {on_both[column]:.2%} of eye distance"
             )
 
 

@@ -67,7 +67,8 @@ def compare_photos(name: str, photos: Sequence[Path], turns: int) -> None:
     )
     for way, seconds in (("as a list", as_list), ("one by one", one_by_one)):
         print(
-            f"  ours {way}: {count / seconds:.1f}, {first / seconds:.1f}x and {second / seconds:.1f}x"
+            f"  ours {way}: {count / seconds:.1f}, "
+            f"{first / seconds:.1f}x and {second / seconds:.1f}x"
         )
 
 
@@ -78,7 +79,8 @@ def compare_crop(checkpoint: str, exported: str) -> None:
     # Not in rotation: each library's idle threads spin for a while, which slows the other.
     fast, slow = (best_times([partial(run, crop)], 60)[0] for run in (session, network.run))
     print(
-        f"one crop, {Path(exported).name}: {1e3 * fast:.2f} against {1e3 * slow:.2f} ms, {slow / fast:.1f}x"
+        f"one crop, {Path(exported).name}: "
+        f"{1e3 * fast:.2f} against {1e3 * slow:.2f} ms, {slow / fast:.1f}x"
     )
 
 
@@ -102,7 +104,8 @@ def main() -> None:
             turns=4,
         )
     print(
-        f"msdnn predict: {command:.2f} s; import mmpretrain: {library:.2f} s; {command / library:.2f} of it"
+        f"msdnn predict: {command:.2f} s; "
+        f"import mmpretrain: {library:.2f} s; {command / library:.2f} of it"
     )
     pairs = [str(SHIPPED_MODEL)] * 2 + sys.argv[1:]
     for checkpoint, exported in zip(pairs[::2], pairs[1::2], strict=True):

@@ -91,7 +91,8 @@ def compare_input_paths() -> None:
         count = sum(BATCH for _ in islice(loader, batches))
         rates.append(count / (time.process_time() - start))
     print(
-        f"input path: {rates[0]:.0f} against {rates[1]:.0f} images/s a core, {rates[0] / rates[1]:.1f}x"
+        f"input path: {rates[0]:.0f} against {rates[1]:.0f} images/s a core, "
+        f"{rates[0] / rates[1]:.1f}x"
     )
 
 

@@ -28,6 +28,10 @@ class Description:
     calibration: Calibration | None = None
     training: dict[str, Any] = field(default_factory=dict)
 
+    def shareable_training(self) -> dict[str, Any]:
+        """``training`` without the folders of the machine that it ran on."""
+        return {key: value for key, value in self.training.items() if key != "datasets"}
+
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, "version": VERSION} | asdict(self))
 

@@ -46,7 +46,7 @@ def export(network: CropsToAges, size: int, half_weights: bool) -> tuple[onnx.Mo
 
 def serialise(graph: onnx.ModelProto, description: Description) -> bytes:
     """The file's bytes, with the description but without the paths of the machine it came from."""
-    training = {key: value for key, value in description.training.items() if key != "datasets"}
+    training = description.shareable_training()
     helper.set_model_props(graph, {KEY: replace(description, training=training).to_json()})
     return graph.SerializeToString()
 

@@ -63,10 +63,10 @@ class RecordingHook(Hook):
         )
         if self._dataset:
             self._records = dataset.records()
-            self._training = runner.description.training if runner.description else {}
+            training = runner.description.training if runner.description else {}
             weights = str(runner.cfg.load_from)
             self._checkpoint = Path(weights) if "://" in weights else find_weights(weights)
-            self._leak = leak_into_test(dataset, self._records, self._training, self._checkpoint)
+            self._leak = leak_into_test(dataset, self._records, training, self._checkpoint)
 
     def after_test_epoch(self, runner: Any, metrics: dict | None = None) -> None:
         rows = collect_results(self._rows, len(runner.test_dataloader.dataset))
@@ -94,7 +94,7 @@ class RecordingHook(Hook):
         variant += ["amp"] * runner.test_loop.fp16
         return {
             "name": Path(runner.cfg.filename or "model").stem,
-            **self._training,
+            **(runner.description.shareable_training() if runner.description else {}),
             "test_config": Path(runner.cfg.filename or "").name,
             "checkpoint": self._checkpoint.name,
             "weights": weights.hexdigest()[:16],
