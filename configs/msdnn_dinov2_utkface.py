@@ -1,21 +1,22 @@
 # The most accurate recipe here: the fast one on a self-supervised vision transformer.
 _base_ = ["msdnn_fast_utkface.py"]
 
-data = dict(size=112)
+data = dict(size=126)
 model = dict(
     backbone=dict(
         _delete_=True,
         type="TimmStages",
         model_name="vit_small_patch14_dinov2.lvd142m",
-        img_size=112,
+        img_size=126,
         out_indices=(5, 8, 11),
+        frozen=["*_embed*", "*cls_token", "*blocks.[012].*"],
     ),
     flip_average=True,
 )
 train_dataloader = dict(batch_size=32)
 optim_wrapper = dict(
-    optimizer=dict(lr=4e-5),
+    optimizer=dict(lr=5e-5),
     paramwise_cfg=dict(custom_keys={"neck.": dict(lr_mult=30), "head.": dict(lr_mult=30)}),
 )
-train_cfg = dict(epochs_at_10k=7.5, validations=2)
+train_cfg = dict(epochs_at_10k=13.5, validations=5)
 auto_scale_lr = dict(base_batch_size=32)

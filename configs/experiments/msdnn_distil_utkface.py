@@ -2,5 +2,5 @@
 _base_ = ["../msdnn_fast_utkface.py"]
 
 default_hooks = dict(
-    distillation=dict(type="DistillationHook", teacher="work_dirs/msdnn_dinov2_utkface", share=0.5)
+    distillation=dict(type="DistillationHook", teacher="work_dirs/msdnn_dinov2_utkface", share=0.7)
 )

@@ -44,7 +44,7 @@ class DistillationHook(Hook):
         @torch.no_grad()
         def teach(inputs: Tensor) -> Tensor:
             images = (inputs - ours.offset) / ours.gain * theirs.gain + theirs.offset
-            images = functional.interpolate(images, framing.size, mode="bilinear")
+            images = functional.interpolate(images, framing.size, mode="bicubic")
             with torch.autocast(inputs.device.type, torch.bfloat16, student.train_in_bf16):
                 return teacher.head.read(teacher(images))[0]
 

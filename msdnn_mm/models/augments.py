@@ -115,6 +115,12 @@ class BatchDegrade(nn.Module):
         self.prob, self.blur, self.lowest = prob, blur, lowest
 
     def forward(self, images: Tensor) -> Tensor:
+        # Drawn on the host, so that a GPU is not asked how many were chosen.
+        chosen = (torch.rand(len(images)) < self.prob).nonzero()[:, 0]
+        chosen = chosen.to(images.device, non_blocking=True)
+        return images.index_copy(0, chosen, self._degrade(images[chosen]))
+
+    def _degrade(self, images: Tensor) -> Tensor:
         # Both are linear along each axis, so one matrix for each image does either.
         side = images.shape[-1]
         centres = torch.arange(side, device=images.device) + 0.5
@@ -124,8 +130,5 @@ class BatchDegrade(nn.Module):
         weights = (1 - (centres * ratio - centres[:, None]).abs()).relu()
         down = functional.normalize(weights, p=1, dim=-1)
         matrix = torch.where(_chance(images, 0.5), blur, weights.mT @ down)
-        matrix = torch.where(
-            _chance(images, self.prob), matrix, torch.eye(side, device=images.device)
-        )
         matrix = functional.normalize(matrix, p=1, dim=-1)
         return matrix @ images @ matrix.mT

@@ -97,3 +97,5 @@ def test_geometry_augments_do_only_what_they_are_asked():
     is_blur = (degraded - blurred)[..., 2:-2, 2:-2].abs().amax((1, 2, 3)) < 1e-3
     assert 5 < is_blur.sum() < 35
     assert degraded[~is_blur].std() < 0.6 * images.std()
+    is_changed = (BatchDegrade(prob=0.5)(images) != images).flatten(1).any(1)
+    assert 5 < is_changed.sum() < 35

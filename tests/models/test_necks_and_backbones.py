@@ -109,3 +109,12 @@ def test_a_parents_init_cfg_does_not_overwrite_pretrained_weights(tmp_path):
 def test_weights_that_cannot_be_had_name_the_options():
     with pytest.raises(InputError, match=r"(?s)pretrained=FILE.*pretrained=False"):
         TimmStages("test_resnet", pretrained="no such file.pth").init_weights()
+
+
+def test_frozen_layers_get_no_gradient():
+    backbone = TimmStages("resnet18", False, frozen=["model.conv1.*", "*.layer1.*"])
+    sum(stage.sum() for stage in backbone(torch.rand(2, 3, 32, 32))).backward()
+    idle = {name.split(".")[1] for name, p in backbone.named_parameters() if p.grad is None}
+    assert idle == {"conv1", "layer1"}
+    with pytest.raises(InputError, match="layer9"):
+        TimmStages("resnet18", False, frozen=["*.layer9.*"])

@@ -1,6 +1,7 @@
 """Any timm model as a multi-stage backbone."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 import timm
@@ -37,6 +38,8 @@ class TimmStages(BaseModule):
         pretrained: True for its public weights, a file of timm weights, or False. They load
             when training starts, after any parent's ``init_cfg``, so nothing overwrites them.
         out_indices: The stages to give. By default all, or four evenly spaced transformer blocks.
+        frozen: Patterns for the names of parameters not to train, such as ``*blocks.0.*``.
+            Freezing from the input on saves that part of the backward pass.
         **kwargs: Passed to ``timm.create_model``.
     """
 
@@ -45,6 +48,7 @@ class TimmStages(BaseModule):
         model_name: str,
         pretrained: bool | str = True,
         out_indices: Sequence[int] | None = None,
+        frozen: Sequence[str] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__()
@@ -59,6 +63,12 @@ class TimmStages(BaseModule):
         self.model = self._create()
         self.stage_channels: list[int] = self.model.feature_info.channels()
         self._channels_last = getattr(self.model, "output_fmt", None) == "NHWC"
+        for pattern in frozen:
+            matches = [p for name, p in self.named_parameters() if fnmatchcase(name, pattern)]
+            if not matches:
+                raise InputError(f"No parameter of {model_name} matches frozen={pattern!r}.")
+            for parameter in matches:
+                parameter.requires_grad_(False)
 
     def init_weights(self) -> None:
         if self.pretrained:
