@@ -18,5 +18,5 @@ optim_wrapper = dict(
     optimizer=dict(lr=5e-5),
     paramwise_cfg=dict(custom_keys={"neck.": dict(lr_mult=30), "head.": dict(lr_mult=30)}),
 )
-train_cfg = dict(epochs_at_10k=13.5, validations=5)
+train_cfg = dict(epochs_at_10k=11, validations=3)
 auto_scale_lr = dict(base_batch_size=32)

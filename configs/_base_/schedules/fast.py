@@ -8,5 +8,5 @@ optim_wrapper = dict(
     ),
 )
 param_scheduler = dict(type="WarmupDecayLR", warmup=0.1, by_epoch=False)
-train_cfg = dict(type="ScaledEpochLoop", epochs_at_10k=20)
+train_cfg = dict(type="ScaledEpochLoop", epochs_at_10k=16)
 auto_scale_lr = dict(base_batch_size=64)
