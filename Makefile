@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint shipped-model
 
 install: .venv/installed
 
@@ -23,3 +23,10 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Needs UTKFace in $MSDNN_DATA. A run that is broken off or finished is resumed, not repeated.
+shipped-model: install
+	$(BIN)/msdnn train msdnn_dinov2_utkface --resume
+	$(BIN)/msdnn train msdnn_distil_utkface --resume
+	$(BIN)/msdnn export work_dirs/msdnn_distil_utkface msdnn_mm/inference/utkface.onnx \
+		--half-weights --overwrite

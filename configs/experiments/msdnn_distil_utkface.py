@@ -1,4 +1,4 @@
-# The fast recipe, also learning from a trained teacher.
+# The shipped model: the fast recipe, also learning from a trained teacher.
 _base_ = ["../msdnn_fast_utkface.py"]
 
 default_hooks = dict(
