@@ -72,7 +72,9 @@ def as_listing(table: Table, path: Path, coral: Naming | None = None) -> Listing
     others = {name: cells for name, cells in table.columns.items() if name not in ("path", "age")}
     rows = zip(table.lines, table.columns["path"], table.columns["age"], strict=True)
     for index, (line, listed, text) in enumerate(rows):
-        listed, origin, age = listed.replace("\\", "/"), f"{path}, row {line}", parse_number(text)
+        origin, age = f"{path}, row {line}", parse_number(text)
+        if "\\" in listed:  # Windows' separator, unless it is really part of a name here.
+            listed = listed.replace(os.sep if os.path.isfile(path.parent / listed) else "\\", "/")
         if _NOT_AN_IMAGE.search(listed):
             continue
         labels = {name: cells[index] for name, cells in others.items()}
