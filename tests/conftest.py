@@ -87,7 +87,7 @@ def trained(make_runner, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     make_runner(
         folder,
-        "train_cfg.max_epochs=12",
+        "train_cfg.max_epochs=20",
         "optim_wrapper.optimizer.lr=3e-3",
         "model.data_preprocessor.augments=[]",
     ).train()

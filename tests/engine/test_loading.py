@@ -53,7 +53,7 @@ def test_pickled_code_does_not_run_from_a_file_or_a_url(tmp_path, monkeypatch):
 
 
 def test_stored_config_text_does_not_run_on_resume(tmp_path, trained, make_runner):
-    checkpoint = load_from_file(trained / "epoch_12.pth")
+    checkpoint = load_from_file(trained / "epoch_20.pth")
     checkpoint["meta"]["config"] = f"open({str(tmp_path / 'ran')!r}, 'w').close()"
     torch.save(checkpoint, tmp_path / "a.pth")
     runner = make_runner(
@@ -77,7 +77,7 @@ def test_a_stored_model_can_name_only_registered_layers(tmp_path, trained):
 
 
 def test_corrupt_foreign_and_newer_files_are_refused(tmp_path, trained):
-    (tmp_path / "cut.pth").write_bytes((trained / "epoch_12.pth").read_bytes()[:9000])
+    (tmp_path / "cut.pth").write_bytes((trained / "epoch_20.pth").read_bytes()[:9000])
     (tmp_path / "cut.onnx").write_text("not a model")
     torch.save({"weight": torch.ones(1)}, tmp_path / "foreign.pth")
     edited(trained, tmp_path / "newer.pth", version=2)

@@ -45,7 +45,8 @@ def test_it_finds_the_faces_and_landmarks_that_facenet_pytorch_does(detector, ho
 @pytest.mark.parametrize("box", [(180, 130, 345, 320), (195, 0, 512, 600), (0, 140, 512, 600)])
 def test_a_face_may_fill_the_frame_or_touch_its_edge(detector, hopper, box):
     (whole,), (cut,) = detector.detect(hopper), detector.detect(hopper.crop(box))
-    assert cut.landmarks + box[:2] == pytest.approx(whole.landmarks, abs=8)
+    eye_distance = np.linalg.norm(whole.landmarks[0] - whole.landmarks[1])
+    assert cut.landmarks + box[:2] == pytest.approx(whole.landmarks, abs=eye_distance / 8)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (19, 500), (20, 20), (3000, 21), (300, 300)])
