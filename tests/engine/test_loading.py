@@ -57,10 +57,10 @@ def test_stored_config_text_does_not_run_on_resume(tmp_path, trained, make_runne
     checkpoint["meta"]["config"] = f"open({str(tmp_path / 'ran')!r}, 'w').close()"
     torch.save(checkpoint, tmp_path / "a.pth")
     runner = make_runner(
-        tmp_path, "train_cfg.max_epochs=13", resume=True, load_from=str(tmp_path / "a.pth")
+        tmp_path, "train_cfg.max_epochs=21", resume=True, load_from=str(tmp_path / "a.pth")
     )
     runner.train()
-    assert runner.epoch == 13
+    assert runner.epoch == 21
     assert not (tmp_path / "ran").exists()
 
 
