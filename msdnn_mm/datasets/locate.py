@@ -46,11 +46,14 @@ class _Finder:
         return [f"{folder}{os.sep}{entry}" for entry in ([name] if name in entries else entries)]
 
 
-def read_located(path: Path) -> Listing:
-    """Read a list, and find each image relative to the list's folder."""
-    listing = read_list(path)
-    finder = _Finder(path.parent)
-    return _attach(listing, [finder.find(record.path) for record in listing.records], 0)
+def read_located(path: Path, keep_absent: bool = False) -> Listing:
+    """Read a list, and find each image relative to the list's folder.
+
+    With ``keep_absent``, an image that is gone is a record with no file, and not a problem.
+    """
+    listing, finder = read_list(path), _Finder(path.parent)
+    matches = [finder.find(record.path) or [""] * keep_absent for record in listing.records]
+    return _attach(listing, matches, 0)
 
 
 def locate_published(listing: Listing, root: Path, naming: Naming) -> Listing:

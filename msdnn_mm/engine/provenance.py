@@ -83,14 +83,14 @@ def leak_into_test(
     try:
         # Subject names mean the same people only within one set.
         if (saved / "train.csv").exists() and Path(trained_in).resolve() == dataset.root.resolve():
-            train = read_located(saved / "train.csv").records
+            train = read_located(saved / "train.csv", keep_absent=True).records
         elif _fingerprint(train := dataset.listing("train").records) != training.get("fingerprint"):
             return None
     except InputError:
         return None
-    if not train:
-        return None
     overlap = Overlap.between(train, test)
+    if not (overlap.leaks or any(record.file for record in train)):
+        return None  # Its paths lead nowhere, as from a moved folder, so files were not compared.
     was_seeded = (saved / "test.csv").exists() and training.get("data") == dataset.name
     if was_seeded and dataset.seeded and dataset.split != "train" and overlap.leaks:
         raise InputError(

@@ -4,7 +4,7 @@ import pytest
 
 from msdnn_mm import InputError
 from msdnn_mm.datasets.locate import read_located
-from msdnn_mm.datasets.records import fingerprint, read_list, write_list
+from msdnn_mm.datasets.records import Record, fingerprint, read_list, write_list
 
 CLEAN = "path,age,subject\nfaces/zoë.jpg,23.5,007\nfaces/b.jpg,40,7\n"
 FORMS = {
@@ -91,3 +91,9 @@ def test_a_fingerprint_ignores_order_and_place_but_not_ages():
     clean = fingerprint(["set/a/1.jpg", "set/b/1.jpg"], [1, 2])
     assert fingerprint(["C:\\x\\b\\1.JPG", "C:\\x\\a\\1.jpg"], [2.0, 1.0]) == clean
     assert fingerprint(["set/a/1.jpg", "set/b/1.jpg"], [2, 1]) != clean
+
+
+def test_a_backslash_in_a_real_name_is_not_a_separator(tmp_path, noise_photos):
+    noise_photos("a\\b/1.jpg")
+    write_list(tmp_path / "list.csv", [Record("", 30, {}, "", str(tmp_path / "a\\b/1.jpg"))])
+    assert read_located(tmp_path / "list.csv").checked()[0].file == str(tmp_path / "a\\b/1.jpg")

@@ -108,6 +108,21 @@ def test_a_test_run_saves_predictions_that_give_its_metrics(tmp_path, trained, m
     assert run.intervals.shape == (21, 2)
 
 
+@pytest.mark.parametrize("deleted", ["train_0.jpg", "train_*.jpg"])
+def test_a_leak_is_found_after_training_photos_are_deleted(
+    tmp_path, synthetic, make_runner, deleted
+):
+    data = shutil.copytree(synthetic, tmp_path / "data")
+    for split, count in (("train", 16), ("test", 4)):
+        rows = [f"images/{split}_{i}.jpg,30,{split * i or 'shared'}" for i in range(count)]
+        (data / f"{split}.csv").write_text("\n".join(["path,age,subject", *rows]))
+    make_runner(tmp_path, f"data.data_root={data}").train()
+    for photo in (data / "images").glob(deleted):
+        photo.unlink()
+    make_runner(tmp_path, f"data.data_root={data}", load_from=str(tmp_path)).test()
+    assert read_run(*find_prediction_files([tmp_path])).about["leak"]["seen_person"] == 1
+
+
 def test_a_seeded_split_that_has_changed_is_not_tested_on(tmp_path, synthetic, make_runner):
     data = shutil.copytree(synthetic, tmp_path / "data", ignore=shutil.ignore_patterns("*.csv"))
     rows, here = (synthetic / "train.csv").read_text().splitlines(), f"data.data_root={data}"
