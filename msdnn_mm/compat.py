@@ -1,6 +1,7 @@
 """Workarounds for dependencies, each with the fault that it covers. Each has a test."""
 
 import ctypes
+import gc
 import os
 import platform
 import subprocess
@@ -56,6 +57,18 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_max = -1, -4
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
         ctypes.CDLL(None).mallopt(mmap_max, 0)
+
+
+@contextmanager
+def paused_collector() -> Iterator[None]:
+    """Python's cycle collector walks all of torch again and again while a long list is read."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def start_cpu_process_group(launcher: str) -> None:

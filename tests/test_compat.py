@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -71,3 +72,10 @@ start_cpu_process_group("slurm")
 print(d.get_backend(), d.get_world_size())
 """
     assert python(code).split()[-2:] == ["gloo", "1"]
+
+
+def test_the_collector_is_paused_and_comes_back_after_an_error():
+    with pytest.raises(KeyError), compat.paused_collector():
+        assert not gc.isenabled()
+        raise KeyError
+    assert gc.isenabled()

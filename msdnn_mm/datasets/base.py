@@ -1,8 +1,9 @@
 """What every age dataset shares: checking, cropping once, and serving from the cache."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
@@ -18,6 +19,8 @@ from msdnn_mm.locations import data_home
 
 SPLITS = ("train", "val", "test")
 _SHOWN = 10
+
+Result = TypeVar("Result")
 
 
 class AgeDataset(BaseDataset):
@@ -75,6 +78,7 @@ class AgeDataset(BaseDataset):
         self.age_range, self.split_seed, self.use_cache = age_range, split_seed, cache
         self.faceless: list[str] = []
         self.settings: dict[str, Any] = {}
+        self.shared_work: dict[tuple, Any] = {}
         self._crops: np.ndarray | None = None
         super().__init__(str(ann_file), data_root=str(self.root), lazy_init=True, **kwargs)
         if cache:  # Reading the photo again would silently undo the alignment.
@@ -106,6 +110,13 @@ class AgeDataset(BaseDataset):
             listing = replace(listing, records=[r for r in listing.records if low <= r.age <= high])
         return listing
 
+    def once(self, what: str | None, work: Callable[[], Result]) -> Result:
+        """Work on the whole set, done once for all splits that have the same ``shared_work``."""
+        key = (type(self), self.root, self.lists, self.split_seed, what)
+        if key not in self.shared_work:
+            self.shared_work[key] = work()
+        return self.shared_work[key]
+
     def missing_data(self) -> InputError:
         """The error for a folder that does not hold this set."""
         return InputError(
@@ -120,9 +131,9 @@ class AgeDataset(BaseDataset):
             framing = Framing(self.size, self._choose_template(listing))
             self._metainfo["framing"] = asdict(framing)
             self._cache, lookup = fill_crops(listing.records, self.root, framing, self.cropped)
-            listing.problems += lookup.problems
+            listing = replace(listing, problems=listing.problems + lookup.problems)
             rows, flags = lookup.rows, lookup.flags
-        records = listing.checked()
+        records, self.shared_work = listing.checked(), {}
         self.faceless = [records[index].path for index in np.flatnonzero(flags)]
         self.protocol, self.absent, self.seeded = listing.protocol, listing.absent, listing.seeded
         self._log(len(records))

@@ -35,8 +35,11 @@ def cache_root() -> Path:
 
 
 def file_key(file: str) -> bytes:
-    """Changes whenever the file does, even if a copy kept its size and date."""
-    status = os.stat(file)
+    """Changes whenever the file does, even if a copy kept its size and date. Empty if missing."""
+    try:
+        status = os.stat(file)
+    except (OSError, ValueError):
+        return b""
     stamp = f"{file}|{status.st_size}|{status.st_mtime_ns}|{status.st_ctime_ns}"
     return hashlib.blake2b(os.fsencode(stamp), digest_size=_KEY_BYTES).digest()
 
@@ -70,12 +73,14 @@ class ImageCache:
         """Compute the rows that are missing, and say where every record's row is."""
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)  # It holds faces.
-        keys = [file_key(r.file) if os.path.exists(r.file) else b"" for r in records]
+        keys = [file_key(record.file) for record in records]
         with FileLock(self.folder / "lock"):
-            known, _ = self._recover()
-            missing = {k: r for k, r in zip(keys, records, strict=True) if k and k not in known}
-            errors = self._append(missing, compute) if missing else {}
             known, flags = self._recover()
+            missing = {k: r for k, r in zip(keys, records, strict=True) if k and k not in known}
+            errors = {}
+            if missing:
+                errors = self._append(missing, compute)
+                known, flags = self._recover()
         rows = np.array([known.get(key, -1) for key in keys], dtype=np.int64)
         problems = [
             f"{records[i].origin}: {errors.get(keys[i], f'{records[i].file} is missing.')}"

@@ -56,11 +56,16 @@ def read_located(path: Path, keep_absent: bool = False) -> Listing:
     return _attach(listing, matches, 0)
 
 
-def locate_published(listing: Listing, root: Path, naming: Naming) -> Listing:
-    """Find a published list's images anywhere under ``root``; a few may be absent."""
+def files_by_key(root: Path, naming: Naming) -> dict[str, list[str]]:
+    """The images anywhere under ``root``, by the part of their paths that all copies share."""
     on_disk = defaultdict(list)
     for file in map(str, find_photos(root.resolve())):
         on_disk[naming.key(file)].append(file)
+    return on_disk
+
+
+def locate_published(listing: Listing, on_disk: dict[str, list[str]], naming: Naming) -> Listing:
+    """Find a published list's images; a few may be absent."""
     matches = [on_disk.get(naming.key(record.path), []) for record in listing.records]
     return _attach(listing, matches, ABSENT_ALLOWANCE)
 

@@ -14,6 +14,7 @@ _SIDE = 32
 # one backdrop apart.
 _WHOLE, _MIDDLE = 0.9, 0.8
 _BLOCK = 2048
+_LEADING_AXES, _ROUNDING = 55, 1e-4
 # Enough to link every copy of a picture, without listing all pairs among thousands of copies.
 _MATCHES_KEPT = 8
 
@@ -36,18 +37,21 @@ def matching_pairs(thumbnails: np.ndarray) -> np.ndarray:
     even, odd = _signatures(thumbnails)
     inset = slice(_SIDE // 4, -_SIDE // 4)
     middle_even, middle_odd = _signatures(thumbnails[:, inset, inset])
+    bounds = _bounding_vectors(even, odd)
     pairs = [np.empty((0, 2), dtype=np.int64)]
     for start in range(0, len(thumbnails), _BLOCK):
         rows = slice(start, start + _BLOCK)
         kept = np.zeros(len(even[rows]), dtype=np.int64)
         for before in range(0, start + 1, _BLOCK):
             columns = slice(before, before + _BLOCK)
+            could_match = (bounds[rows] @ bounds[columns].T).max(axis=1) > _WHOLE
+            candidates = np.flatnonzero(could_match & (kept < _MATCHES_KEPT))
             # Mirroring flips the sign of the odd part alone, so this scores both ways at once.
-            scores = odd[rows] @ odd[columns].T
-            np.abs(scores, out=scores)
-            scores += even[rows] @ even[columns].T
-            for row in np.flatnonzero((scores.max(axis=1) > _WHOLE) & (kept < _MATCHES_KEPT)):
-                later, earlier = start + row, before + np.flatnonzero(scores[row] > _WHOLE)
+            scores = np.abs(odd[start + candidates] @ odd[columns].T)
+            scores += even[start + candidates] @ even[columns].T
+            matched = scores.max(axis=1) > _WHOLE
+            for row, of_row in zip(candidates[matched], scores[matched], strict=True):
+                later, earlier = start + row, before + np.flatnonzero(of_row > _WHOLE)
                 earlier = earlier[earlier < later]
                 middle = middle_even[earlier] @ middle_even[later]
                 middle += np.abs(middle_odd[earlier] @ middle_odd[later])
@@ -75,6 +79,16 @@ def linked_groups(count: int, pairs: Sequence[Sequence[int]]) -> np.ndarray:
 
 def _thumbnail(image: Image.Image) -> tuple[np.ndarray, bool]:
     return np.asarray(image.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BOX)), False
+
+
+def _bounding_vectors(even: np.ndarray, odd: np.ndarray) -> np.ndarray:
+    """Short vectors whose dot product is never below the full score, by Cauchy and Schwarz.
+
+    Each has the even part's leading principal components, and the length of all that is left.
+    """
+    leading = even @ np.linalg.eigh(even.T @ even)[1][:, -_LEADING_AXES:]
+    rest = np.square(even).sum(1) + np.square(odd).sum(1) - np.square(leading).sum(1)
+    return np.column_stack([leading, np.sqrt(np.maximum(rest, 0) + _ROUNDING)])
 
 
 def _signatures(thumbnails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

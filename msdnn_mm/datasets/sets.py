@@ -8,7 +8,7 @@ from mmengine.registry import DATASETS
 
 from msdnn_mm.datasets import names
 from msdnn_mm.datasets.base import SPLITS, AgeDataset
-from msdnn_mm.datasets.locate import locate_published, read_located, scan
+from msdnn_mm.datasets.locate import files_by_key, locate_published, read_located, scan
 from msdnn_mm.datasets.records import Listing, read_list
 from msdnn_mm.datasets.splits import DEFAULT_SHARES, split_listing
 from msdnn_mm.errors import InputError
@@ -44,10 +44,12 @@ class AgeCSV(AgeDataset):
         lacking = {name: share for name, share in DEFAULT_SHARES.items() if name not in tables}
         if split in tables and (split != "train" or not lacking):
             return read_located(tables[split])
-        whole = read_located(tables["train"]) if "train" in tables else self._whole(tables)
         lacking.pop("train", None)
-        shares = {"train": 1 - sum(lacking.values()), **lacking}
-        return split_listing(whole, shares, self.split_seed)[split]
+        return self.once(self.table, lambda: self._split_off(lacking, tables))[split]
+
+    def _split_off(self, shares: dict[str, float], tables: dict[str, Path]) -> dict[str, Listing]:
+        whole = read_located(tables["train"]) if "train" in tables else self._whole(tables)
+        return split_listing(whole, {"train": 1 - sum(shares.values()), **shares}, self.split_seed)
 
     def _tables(self) -> dict[str, Path]:
         folder = self.lists or self.root
@@ -69,7 +71,7 @@ class AgeCSV(AgeDataset):
         if len(tables) > 1:
             found = ", ".join(path.name for path in tables.values())
             raise InputError(f"{self.root} holds {found}. Name the one to split in data.table.")
-        return read_located(*tables.values())
+        return read_located(next(iter(tables.values())))
 
 
 @DATASETS.register_module()
@@ -130,9 +132,7 @@ class CoralDataset(AgeDataset):
         if self.disjoint and self.lists:
             return read_located(self.lists / f"{split}.csv")
         if self.disjoint:
-            whole = _scan(self, self.NAMING)
-            whole.records = [r for r in whole.records if self.AGES[0] <= r.age <= self.AGES[1]]
-            return split_listing(whole, DEFAULT_SHARES, self.split_seed)[split]
+            return self.once("disjoint", self._split_disjoint)[split]
         folder = self.lists or self.root.absolute().parent / "coral_splits"
         path = folder / f"{self.FOLDER}_{'valid' if split == 'val' else split}.csv"
         if not path.is_file():
@@ -141,10 +141,16 @@ class CoralDataset(AgeDataset):
                 f'--create-dirs -o "{folder}/{self.FOLDER}_#1.csv" '
                 f'"{_CORAL_URL}/{self.FOLDER}_{{train,valid,test}}.csv"'
             )
-        listing = locate_published(read_list(path, self.NAMING), self.root, self.NAMING)
+        on_disk = self.once("files", lambda: files_by_key(self.root, self.NAMING))
+        listing = locate_published(read_list(path, self.NAMING), on_disk, self.NAMING)
         if listing.absent and not listing.records:
             raise self.missing_data()
         return replace(listing, protocol=f"CORAL's list {path}")
+
+    def _split_disjoint(self) -> dict[str, Listing]:
+        whole = _scan(self, self.NAMING)
+        whole.records = [r for r in whole.records if self.AGES[0] <= r.age <= self.AGES[1]]
+        return split_listing(whole, DEFAULT_SHARES, self.split_seed)
 
 
 @DATASETS.register_module()

@@ -49,10 +49,12 @@ def build_datasets(
     """
     built: dict[str, list[AgeDataset]] = {split: [] for split in loaders}
     problems: list[str] = []
+    shared_work: dict[tuple, Any] = {}
     for split, loader in loaders.items():
         for holder, key in dataset_slots(loader):
             settings = {**defaults, **holder[key], **forced}
             dataset = DATASETS.build(settings | {"lazy_init": True})
+            dataset.shared_work = shared_work
             dataset.settings = {name: settings[name] for name in _STORED if name in settings}
             dataset.settings |= {
                 "type": type(dataset).__name__,
@@ -109,8 +111,10 @@ def rebuild_datasets(
 def list_from_config(config: Config) -> dict[str, list[Record]]:
     """The records of a config's splits, without cropping any image."""
     listed: dict[str, list[Record]] = {}
+    shared_work: dict[tuple, Any] = {}
     for split in SPLITS:
         for holder, key in dataset_slots(config.get(f"{split}_dataloader")):
             dataset = DATASETS.build({**config.get("data", {}), **holder[key], "lazy_init": True})
+            dataset.shared_work = shared_work
             listed.setdefault(split, []).extend(dataset.listing().checked())
     return listed

@@ -119,6 +119,7 @@ class AgeRunner(Runner):
         if is_main_process() and not is_input and not (target.exists() and self._resume):
             write_file(target, self.cfg.pretty_text)
 
+    @compat.paused_collector()
     def _prepare_data(self, source: Description | None) -> None:
         loaders = {
             "train": self._train_dataloader,

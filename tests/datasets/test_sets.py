@@ -7,6 +7,7 @@ from PIL import Image
 from msdnn_mm import InputError
 from msdnn_mm.datasets import AFAD, CACD, FGNET, MORPH2, AgeCSV, UTKFace
 from msdnn_mm.datasets.sampler import FullBatchSampler
+from msdnn_mm.engine.data import build_datasets
 from msdnn_mm.faces.detector import FaceDetector
 from msdnn_mm.faces.framing import standard_template
 
@@ -114,3 +115,15 @@ def test_a_pipeline_gets_the_aligned_crop_in_bgr_and_keeps_fractional_ages(synth
 
 def test_the_last_batch_is_topped_up():
     assert list(FullBatchSampler(range(5), 4)) == [[0, 1, 2, 3], [4, 0, 1, 2]]
+
+
+def test_splits_built_together_share_work_only_where_their_settings_agree(tmp_path, noise_photos):
+    names = [f"{index}.jpg" for index in range(40)]
+    noise_photos(*names)
+    (tmp_path / "all.csv").write_text("path,age\n" + "".join(f"{n},{n[:-4]}\n" for n in names))
+    common = {"data_root": tmp_path, "cropped": True, "size": 32}
+    wanted = [{"split": "train"}, {"split": "test"}, {"split": "test", "split_seed": 1}]
+    loader = {"datasets": [{"type": "AgeCSV", **settings} for settings in wanted]}
+    together = [data.records() for data in build_datasets({"train": loader}, common)["train"]]
+    assert together == [AgeCSV(**settings, **common).records() for settings in wanted]
+    assert together[1] != together[2]

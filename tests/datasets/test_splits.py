@@ -48,3 +48,16 @@ def test_repeats_are_found_across_blocks_without_listing_all_pairs_of_copies():
     assert groups[3000] == groups[2047]
     assert groups.max() + 1 == 5000 - 501
     assert len(pairs) < 5000
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_quick_bound_loses_no_pair_near_the_threshold(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    originals = random.normal(128, 30, (150, 32, 32))
+    copies = originals[..., ::-1] + random.normal(0, 14, originals.shape)
+    thumbnails = np.concatenate([originals, copies]).clip(0, 255).astype(np.uint8)
+    monkeypatch.setattr("msdnn_mm.datasets.repeats._BLOCK", 50)
+    quick = matching_pairs(thumbnails)
+    monkeypatch.setattr("msdnn_mm.datasets.repeats._bounding_vectors", lambda e, _: e * 0 + 1)
+    assert quick.tolist() == matching_pairs(thumbnails).tolist()
+    assert 30 < len(quick) < 120
