@@ -29,6 +29,32 @@ class ConvPReLU(nn.Module):
         return linear + functional.conv2d(x.relu(), self.bent, groups=groups)
 
 
+class PooledPReLU(nn.Module):
+    """PReLU moved after a max-pool, where the map is a quarter of the size.
+
+    The two commute unless the slope ``a`` is negative. Then the result is the larger of
+    ``max x`` and ``-a max -x``, so the convolution before gets a negated copy of each such channel.
+    """
+
+    def __init__(self, conv: nn.Conv2d, prelu: nn.PReLU, pool: nn.MaxPool2d, used: int) -> None:
+        super().__init__()
+        slopes = prelu.weight.data
+        falling = (slopes < 0).nonzero()[:, 0]
+        copies = used + torch.arange(len(falling))
+        conv.weight.data[copies] = -conv.weight.data[falling]
+        conv.bias.data[copies] = -conv.bias.data[falling]
+        # Each case has the form p x + q relu(r x), where r mixes a channel with its copy.
+        mix = -torch.eye(len(slopes))
+        mix[falling, copies] = -slopes[falling]
+        self.pool, self.mix = pool, nn.Parameter(mix[..., None, None])
+        self.bent = nn.Parameter((1 - slopes.clamp(min=0)).view(-1, 1, 1, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.pool(x)
+        bent = functional.conv2d(x, self.mix).relu()
+        return x + functional.conv2d(bent, self.bent, groups=len(self.bent))
+
+
 def pad_channels(network: nn.Module, first: str, second: str) -> None:
     """Add idle channels between two convolutions, up to the 16 of a vector register."""
     before, after = getattr(network, f"conv{first}"), getattr(network, f"conv{second}")
@@ -48,28 +74,46 @@ class Stage(nn.Module):
         network.conv1.weight.data /= 128
         network.conv1.bias.data -= 127.5 * network.conv1.weight.data.sum(dim=(1, 2, 3))
         pad_channels(network, "1", "2")
-        for number in "1234":
-            if hasattr(network, f"conv{number}"):
-                setattr(network, f"prelu{number}", ConvPReLU(getattr(network, f"prelu{number}")))
-        if isinstance(network, PNet):
-            network.softmax4_1 = nn.Identity()
         self.network = network
+        self.rewrite_layers()
+
+    def rewrite_layers(self) -> None:
+        for number in "1234":
+            if hasattr(self.network, f"conv{number}"):
+                name = f"prelu{number}"
+                setattr(self.network, name, ConvPReLU(getattr(self.network, name)))
 
     def forward(self, images: Tensor) -> Tensor | tuple[Tensor, Tensor]:
         *geometry, classes = self.network(images.permute(0, 3, 1, 2)[:, :3].float())
-        if not isinstance(self.network, PNet):
-            return torch.cat([classes[:, 1:], *geometry], dim=1)
-        logits = classes[:, 1:] - classes[:, :1]
+        return torch.cat([classes[:, 1:], *geometry], dim=1)
+
+
+class ScanningStage(Stage):
+    """The first network, which takes a whole picture and gives maps of peaks and box offsets."""
+
+    def rewrite_layers(self) -> None:
+        net = self.network
+        # Its ten channels leave six idle, which is just how many have a negative slope.
+        first = PooledPReLU(net.conv1, net.prelu1, net.pool1, used=net.conv1.out_channels)
+        heads = nn.Conv2d(net.conv3.out_channels, 5, 1)
+        for name, both in heads.named_parameters():
+            classes, offsets = (getattr(head, name) for head in (net.conv4_1, net.conv4_2))
+            both.data = torch.cat([classes[1:] - classes[:1], offsets])
+        rest = net.conv2, ConvPReLU(net.prelu2), net.conv3, ConvPReLU(net.prelu3)
+        self.network = nn.Sequential(net.conv1, first, *rest, heads)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        logits, offsets = self.network(images.permute(0, 3, 1, 2).float()).split([1, 4], dim=1)
         # Keeping local peaks does the work of the first non-maximum suppression.
         peaks = logits.sigmoid() * (logits >= functional.max_pool2d(logits, 3, 1, 1))
-        return peaks[:, 0], geometry[0]
+        return peaks[:, 0], offsets
 
 
 def main() -> None:
     for network, side in ((PNet(), 12), (RNet(), 24), (ONet(), 48)):
         free = {0: "batch", 1: "height", 2: "width"} if side == 12 else {0: "batch"}
         torch.onnx.export(
-            Stage(network).eval(),
+            (ScanningStage if side == 12 else Stage)(network).eval(),
             (torch.zeros(1, side, side, 4 if side == 24 else 3, dtype=torch.uint8),),
             NETWORKS / f"{type(network).__name__.lower()}.onnx",
             input_names=["images"],

@@ -21,7 +21,7 @@ from msdnn_mm.files import digest
 from msdnn_mm.parallel import ordered_map
 
 # Part of every folder's name: raise it when detection, alignment or this layout changes.
-VERSION = 1
+VERSION = 2
 _KEY_BYTES = 16
 _ENTRY_BYTES = _KEY_BYTES + 1
 _COMMIT_EVERY = 256

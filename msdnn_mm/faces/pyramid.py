@@ -20,17 +20,22 @@ class Pyramid:
         scale = WINDOW / min_face
         halves = [image]
         while halves[-1].width >= 2 * scale * image.width and min(halves[-1].size) >= 2 * WINDOW:
-            width, height = halves[-1].size
-            halves.append(halves[-1].resize((width // 2, height // 2), Image.Resampling.BOX))
+            halves.append(halves[-1].reduce(2))
+        # Halving an odd side rounds up, so the photo may end inside a half's last pixel.
+        extents = [np.divide(image.size, 2**index) for index in range(len(halves))]
         self.scan_levels: list[Image.Image] = []
         while min(image.size) * scale >= WINDOW:
             # Two levels up is half the scale, where a box filter is cheap and even.
-            source = self.scan_levels[-2] if len(self.scan_levels) > 1 else halves[-1]
+            is_early = len(self.scan_levels) < 2
+            source = halves[-1] if is_early else self.scan_levels[-2]
+            box = (0, 0, *extents[-1]) if is_early else None
             size = (round(image.width * scale), round(image.height * scale))
-            self.scan_levels.append(source.resize(size, Image.Resampling.HAMMING))
+            self.scan_levels.append(source.resize(size, Image.Resampling.HAMMING, box))
             scale *= _STEP
         self._levels = halves + self.scan_levels
-        self._scales = np.array([level.size * 2 for level in self._levels]) / (image.size * 2)
+        self._scales = np.tile(extents + [level.size for level in self.scan_levels], 2) / (
+            image.size * 2
+        )
 
     def patches(self, boxes: np.ndarray, side: int) -> np.ndarray:
         """Each box as a square of ``side`` pixels, cut from the nearest level."""
