@@ -14,12 +14,14 @@ import torch
 from processes import ROOT, hardware, last_logged, measure
 
 from msdnn_mm.cli.configs import load_config
+from msdnn_mm.engine.data import list_from_config
 
 BATCH = 32
 WARM_UP_STEPS = 4
 
 
-def compare_model(name: str, steps: int, options: argparse.Namespace, scratch: Path) -> None:
+def compare_model(name: str, steps: int, options: argparse.Namespace, scratch: Path) -> float:
+    """Print the comparison, and give stock's steady training rate in images/s."""
     ours, stock = ROOT / f"configs/msdnn_{name}_utkface.py", ROOT / f"benchmarks/stock_{name}.py"
     amp = ["--amp"] * torch.cuda.is_available()  # The paper's recipe, which stock has on a GPU.
     sides = {"ours": (ours, [], options.ours)} | {
@@ -68,6 +70,23 @@ def compare_model(name: str, steps: int, options: argparse.Namespace, scratch: P
     )
     for title, fast, slow in zip(titles, best[True], best[False], strict=True):
         print(f"{name}, {title}: {fast:.1f} against {slow:.1f} images/s, {fast / slow:.2f}x")
+    return best[False][0]
+
+
+def compare_time_to_accuracy(goal: float, stock_rate: float, scratch: Path) -> None:
+    """The fast recipe from an empty cache until it validates at ``goal``, against five epochs."""
+    config = load_config("msdnn_fast_utkface", [])
+    stop = {"type": "EarlyStoppingHook", "monitor": "age/mae", "rule": "less", "patience": 99}
+    config.default_hooks.stop = stop | {"stopping_threshold": goal}
+    config.work_dir = str(scratch / "fast")
+    config.dump(scratch / "fast.py")
+    log, cache = scratch / "log", scratch / "cache"
+    ours = measure(ROOT / "tools/train.py", scratch / "fast.py", log=log, MSDNN_CACHE=cache).seconds
+    stock = 5 * len(list_from_config(config)["train"]) / stock_rate
+    print(
+        f"validation MAE {last_logged(scratch / 'fast', 'age/mae'):.2f} (goal {goal}) in "
+        f"{ours:.0f} s; five epochs at stock's rate: {stock:.0f} s, {stock / ours:.1f}x"
+    )
 
 
 def compare_input_paths() -> None:
@@ -107,12 +126,21 @@ def main() -> None:
     parser.add_argument(
         "--ours", nargs="+", default=[], help="such as compile_mode=reduce-overhead"
     )
+    parser.add_argument(
+        "--goal",
+        type=float,
+        metavar="MAE",
+        help="the validation MAE of the paper's MobileNetV3 after 5 epochs, for the fast recipe "
+        "to be timed to",
+    )
     options = parser.parse_args()
     print(hardware())
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.models:
             steps = options.steps or {"mobilenetv3": 24, "effnet": 7}[name] * scale
-            compare_model(name, steps, options, Path(scratch))
+            stock_rate = compare_model(name, steps, options, Path(scratch))
+            if options.goal and name == "mobilenetv3":
+                compare_time_to_accuracy(options.goal, stock_rate, Path(scratch))
     compare_input_paths()
 
 

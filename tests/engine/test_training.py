@@ -71,6 +71,24 @@ def test_so_does_one_that_filled_the_disk(tmp_path, make_runner, full_disk, unbr
     assert outcome(tmp_path) == unbroken
 
 
+def test_a_resumed_run_keeps_its_average_of_the_weights(tmp_path, make_runner, full_disk):
+    options = ["train_cfg.max_epochs=4", "train_dataloader.batch_size=8"]
+    make_runner(tmp_path / "whole", *options).train()
+    free = full_disk(after=6)
+    with pytest.raises(OSError, match="No space"):
+        make_runner(tmp_path / "broken", *options).train()
+    free()
+    assert list((tmp_path / "broken").glob("epoch_[123].pth"))
+    make_runner(tmp_path / "broken", *options, resume=True).train()
+    assert outcome(tmp_path / "broken") == outcome(tmp_path / "whole")
+
+
+def test_the_best_checkpoint_holds_the_weights_that_were_validated(tmp_path, trained, make_runner):
+    best = load_from_file(trained)["message_hub"]["runtime_info"]["best_score"]
+    runner = make_runner(tmp_path, "test_dataloader.dataset.split=val", load_from=str(trained))
+    assert runner.test()["age/mae"] == pytest.approx(best)
+
+
 def test_a_nan_stops_the_run_and_the_best_checkpoint_survives(tmp_path, make_runner):
     runner = make_runner(tmp_path)
 
