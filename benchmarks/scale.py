@@ -55,7 +55,7 @@ def time_commands(folder: Path, size: int) -> None:
     options = [f"data.size={size}", "data.cropped=True", "model.backbone.pretrained=False"]
     options += ["train_cfg.max_epochs=1", "train_dataloader.num_batch_per_epoch=1"]
     # The validation set is read, as at any start, but the run ends after one batch of it.
-    options += ["val_dataloader.num_batch_per_epoch=1"]
+    options += ["val_dataloader.num_batch_per_epoch=1", "val_dataloader.batch_size=8"]
     settings = ["--cfg-options", *options]
     commands = {
         "split, from nothing": ["split", folder / "all.csv", "--out", lists],
