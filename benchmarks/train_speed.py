@@ -94,25 +94,22 @@ def compare_input_paths() -> None:
     from mmengine.runner import Runner
 
     torch.set_num_threads(1)
-    rates = []
-    for path, batches in (
-        ("configs/msdnn_mobilenetv3_utkface.py", 400),
-        ("benchmarks/stock_mobilenetv3.py", 40),
-    ):
-        settings = load_config(
-            str(ROOT / path), ["train_dataloader.num_workers=0"]
-        ).train_dataloader
-        loader = iter(
-            Runner.build_dataloader({**settings, "collate_fn": {"type": "default_collate"}}, 0)
+    loaders = []
+    for path in ("configs/msdnn_mobilenetv3_utkface.py", "benchmarks/stock_mobilenetv3.py"):
+        config = load_config(str(ROOT / path), ["train_dataloader.num_workers=0"])
+        settings = {**config.train_dataloader, "collate_fn": {"type": "default_collate"}}
+        loaders.append(Runner.build_dataloader(settings, 0))
+    # The second pass draws the same images, which are then sure to be in the page cache.
+    for name in ("first pass", "second pass"):
+        rates = []
+        for loader, batches in zip(loaders, (400, 40), strict=True):
+            start = time.process_time()
+            count = sum(BATCH for _ in islice(loader, batches))
+            rates.append(count / (time.process_time() - start))
+        print(
+            f"input path, {name}: {rates[0]:.0f} against {rates[1]:.0f} images/s a core, "
+            f"{rates[0] / rates[1]:.1f}x"
         )
-        next(loader)
-        start = time.process_time()
-        count = sum(BATCH for _ in islice(loader, batches))
-        rates.append(count / (time.process_time() - start))
-    print(
-        f"input path: {rates[0]:.0f} against {rates[1]:.0f} images/s a core, "
-        f"{rates[0] / rates[1]:.1f}x"
-    )
 
 
 def main() -> None:

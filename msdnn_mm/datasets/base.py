@@ -79,7 +79,6 @@ class AgeDataset(BaseDataset):
         self.faceless: list[str] = []
         self.settings: dict[str, Any] = {}
         self.shared_work: dict[tuple, Any] = {}
-        self._crops: np.ndarray | None = None
         super().__init__(str(ann_file), data_root=str(self.root), lazy_init=True, **kwargs)
         if cache:  # Reading the photo again would silently undo the alignment.
             steps = self.pipeline.transforms
@@ -152,11 +151,9 @@ class AgeDataset(BaseDataset):
         info = self.get_data_info(idx)
         sample = {key: info[key] for key in ("gt_age", "sample_idx", "img_path")}
         if self.use_cache:
-            if self._crops is None:
-                self._crops = self._cache.open()
-            face = self._crops[info["row"]]
+            face = self._cache.read(info["row"])
             if not self.pipeline.transforms:
-                return {"faces": torch.from_numpy(face.copy()), "data_samples": sample}
+                return {"faces": torch.from_numpy(face), "data_samples": sample}
             info.update(img=face[..., ::-1].copy(), img_shape=face.shape[:2])
             info["ori_shape"] = face.shape[:2]
         result = self.pipeline(info)
@@ -168,9 +165,6 @@ class AgeDataset(BaseDataset):
         # MM's gt_label would cut off the fraction, so the age has a field of its own.
         result["data_samples"].gt_age = sample["gt_age"]
         return result
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_crops": None}  # Pickling the map would copy the whole cache.
 
     def _choose_template(self, listing: Listing) -> Template:
         if self.template:

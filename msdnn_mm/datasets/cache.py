@@ -88,8 +88,17 @@ class ImageCache:
         ]
         return Lookup(rows, np.append(flags, 0)[rows].astype(bool), problems)
 
+    def read(self, row: int) -> np.ndarray:
+        """One row. Through a map, one that is not in memory costs twice as much."""
+        values = np.empty(self._shape, self._dtype)
+        with open(self._data, "rb", buffering=0) as data:
+            data.seek(row * self._row_bytes)
+            if data.readinto(values.data) != self._row_bytes:
+                raise InputError(f"The cache in {self.folder} was changed while in use. Run again.")
+        return values
+
     def open(self) -> np.ndarray:
-        """All rows, mapped from disk, so a set may be larger than memory."""
+        """All rows, mapped from disk."""
         count = self._index.stat().st_size // _ENTRY_BYTES
         if not count:
             return np.empty((0, *self._shape), self._dtype)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+from onnx import numpy_helper
 from onnxruntime import quantization
 
 from msdnn_mm.calibration import Calibration
@@ -60,7 +61,9 @@ def _candidates(
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded)
         onnxruntime.InferenceSession(graph.SerializeToString(), options)
-        nodes = onnx.load(folded).graph.node
+        model = _with_wide_normalisation(onnx.load(folded))
+        onnx.save(model, folded)
+        nodes = model.graph.node
         backbone = [n.name for n in nodes if n.op_type in _OPERATORS and "backbone" in n.name]
         for share in _FLOAT_SHARES:
             logging.disable(logging.WARNING)  # It advises the folding that was just done.
@@ -79,6 +82,21 @@ def _candidates(
             finally:
                 logging.disable(logging.NOTSET)
             yield share, onnx.load(result)
+
+
+def _with_wide_normalisation(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Repeat the input's gain and offset along a row of pixels.
+
+    An int8 graph is run channels-last, where they would be applied three numbers at a time.
+    """
+    width = model.graph.input[0].type.tensor_type.shape.dim[2].dim_value
+    used = {name for n in model.graph.node if "data_preprocessor" in n.name for name in n.input}
+    for tensor in model.graph.initializer:
+        if tensor.name in used and tensor.dims == [3, 1, 1]:
+            row = numpy_helper.to_array(tensor).repeat(width, axis=2)
+            tensor.CopyFrom(numpy_helper.from_array(row, tensor.name))
+    del model.graph.value_info[:]
+    return model
 
 
 def _crop(dataset: AgeDataset, index: int) -> np.ndarray:
