@@ -28,7 +28,7 @@ class Pyramid:
             # Two levels up is half the scale, where a box filter is cheap and even.
             is_early = len(self.scan_levels) < 2
             source = halves[-1] if is_early else self.scan_levels[-2]
-            box = (0, 0, *extents[-1]) if is_early else None
+            box = (0, 0, extents[-1][0], extents[-1][1]) if is_early else None
             size = (round(image.width * scale), round(image.height * scale))
             self.scan_levels.append(source.resize(size, Image.Resampling.HAMMING, box))
             scale *= _STEP
