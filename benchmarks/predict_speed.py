@@ -21,10 +21,10 @@ from processes import hardware, measure
 import msdnn_mm.plugin  # noqa: F401
 from msdnn_mm import AgeEstimator
 from msdnn_mm.deploy.network import CropsToAges
-from msdnn_mm.engine.rebuild import load_model
 from msdnn_mm.faces.photos import find_photos
 from msdnn_mm.inference.loading import open_model
 from msdnn_mm.locations import SHIPPED_MODEL, data_home
+from msdnn_mm.weights.rebuild import load_model
 
 
 def best_times(tasks: Sequence[Callable[[], object]], turns: int) -> list[float]:

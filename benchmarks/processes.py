@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from msdnn_mm.hardware import processor_name
-from msdnn_mm.parallel import usable_cores
+from msdnn_mm.utils.hardware import processor_name
+from msdnn_mm.utils.parallel import usable_cores
 
 ROOT = Path(__file__).parents[1]
 

@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 
 def import_mmpretrain() -> None:

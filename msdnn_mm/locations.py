@@ -4,7 +4,7 @@ import difflib
 import os
 from pathlib import Path
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 PACKAGE = Path(__file__).parent
 SHIPPED_MODEL = PACKAGE / "inference" / "utkface.onnx"

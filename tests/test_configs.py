@@ -7,9 +7,9 @@ from mmpretrain.registry import MODELS
 
 from msdnn_mm.cli.configs import load_config
 from msdnn_mm.engine.data import dataset_slots
-from msdnn_mm.engine.rebuild import plain, vetted
-from msdnn_mm.grid import read_grid
+from msdnn_mm.engine.grid import read_grid
 from msdnn_mm.locations import CONFIGS
+from msdnn_mm.weights.rebuild import plain, vetted
 
 SHIPPED = sorted(path.stem for path in CONFIGS.rglob("*.py") if "_base_" not in path.parts)
 STEPPED = set()

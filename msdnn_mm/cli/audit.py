@@ -7,9 +7,9 @@ from pathlib import Path
 from msdnn_mm.cli.configs import add_config_options, load_config
 from msdnn_mm.datasets.locate import read_located
 from msdnn_mm.datasets.records import Record, read_list
-from msdnn_mm.errors import InputError
 from msdnn_mm.evaluation.audit import Finding, audit
-from msdnn_mm.files import csv_bytes, printable, write_results
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import csv_bytes, printable, write_results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

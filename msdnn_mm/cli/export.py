@@ -5,9 +5,9 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from msdnn_mm.errors import InputError
-from msdnn_mm.files import check_outputs, write_file
 from msdnn_mm.locations import find_config, find_weights
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import check_outputs, write_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
     from msdnn_mm.deploy.network import CropsToAges
     from msdnn_mm.deploy.quantise import quantise
     from msdnn_mm.engine.data import rebuild_datasets
-    from msdnn_mm.engine.rebuild import load_model
+    from msdnn_mm.weights.rebuild import load_model
 
     config = Config.fromfile(find_config(options.config)) if options.config else None
     model, description = load_model(source, config)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msdnn_mm.cli.configs import add_config_options
 from msdnn_mm.cli.leaderboard import publish
-from msdnn_mm.grid import read_grid, run_grid
+from msdnn_mm.engine.grid import read_grid, run_grid
 from msdnn_mm.locations import find_config
 
 

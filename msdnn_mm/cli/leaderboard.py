@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msdnn_mm.evaluation.leaderboard.report import as_files, as_text, make_sections
 from msdnn_mm.evaluation.predictions import find_prediction_files, read_run
-from msdnn_mm.files import write_results
+from msdnn_mm.utils.files import write_results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 COMMANDS = {
     "predict": "estimate ages in photos",

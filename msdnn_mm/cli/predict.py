@@ -12,15 +12,15 @@ from typing import IO, Any
 
 from PIL import Image, ImageDraw
 
-from msdnn_mm.calibration import DEFAULT_LEVEL
-from msdnn_mm.errors import InputError
 from msdnn_mm.faces.drawing import COLOUR, draw_label, encode_picture
 from msdnn_mm.faces.photos import SUFFIXES, find_photos, read_photo
-from msdnn_mm.files import atomic_open, check_outputs, printable, write_results, write_rows
+from msdnn_mm.formats.calibration import DEFAULT_LEVEL
 from msdnn_mm.inference.estimator import AgeEstimator
 from msdnn_mm.inference.results import Face
 from msdnn_mm.locations import find_weights
-from msdnn_mm.parallel import ordered_map
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import atomic_open, check_outputs, printable, write_results, write_rows
+from msdnn_mm.utils.parallel import ordered_map
 
 Result = dict[str, Any]
 

@@ -7,8 +7,8 @@ from statistics import mean
 from msdnn_mm.datasets.locate import read_located
 from msdnn_mm.datasets.records import Listing, list_as_csv
 from msdnn_mm.datasets.splits import DEFAULT_SHARES, fold_listing, split_listing
-from msdnn_mm.errors import InputError
-from msdnn_mm.files import write_results
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import write_results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

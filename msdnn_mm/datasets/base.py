@@ -13,9 +13,9 @@ from mmengine.logging import print_log
 from msdnn_mm.datasets.crops import fill_crops, template_of_crops
 from msdnn_mm.datasets.locate import read_located
 from msdnn_mm.datasets.records import Listing, Record
-from msdnn_mm.errors import InputError
 from msdnn_mm.faces.framing import DEFAULT_MARGIN, Framing, Template, as_template, standard_template
 from msdnn_mm.locations import data_home
+from msdnn_mm.utils.errors import InputError
 
 SPLITS = ("train", "val", "test")
 _SHOWN = 10

@@ -15,10 +15,10 @@ from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from msdnn_mm.datasets.records import Record
-from msdnn_mm.errors import InputError
 from msdnn_mm.faces.photos import read_photo
-from msdnn_mm.files import digest
-from msdnn_mm.parallel import ordered_map
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import digest
+from msdnn_mm.utils.parallel import ordered_map
 
 # Part of every folder's name: raise it when detection, alignment or this layout changes.
 VERSION = 2

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from msdnn_mm.datasets.names import AFAD_NAMES, CACD_NAMES, MORPH2_NAMES, Naming
 from msdnn_mm.datasets.tables import Table, fold, parse_number, read_table
-from msdnn_mm.errors import InputError
-from msdnn_mm.files import csv_bytes, digest, write_file
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import csv_bytes, digest, write_file
 
 MAX_AGE = 125
 # Files that systems leave in folders, and the rows that spreadsheets add under a table.

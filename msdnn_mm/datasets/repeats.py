@@ -7,7 +7,7 @@ from PIL import Image
 
 from msdnn_mm.datasets.cache import ImageCache
 from msdnn_mm.datasets.records import Record
-from msdnn_mm.files import atomic_open, digest
+from msdnn_mm.utils.files import atomic_open, digest
 
 _SIDE = 32
 # Correlations, of the whole picture and of its middle. The second keeps two people in front of

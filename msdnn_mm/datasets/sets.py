@@ -11,8 +11,8 @@ from msdnn_mm.datasets.base import SPLITS, AgeDataset
 from msdnn_mm.datasets.locate import files_by_key, locate_published, read_located, scan
 from msdnn_mm.datasets.records import Listing, read_list
 from msdnn_mm.datasets.splits import DEFAULT_SHARES, split_listing
-from msdnn_mm.errors import InputError
 from msdnn_mm.faces.framing import DEFAULT_MARGIN
+from msdnn_mm.utils.errors import InputError
 
 _CORAL_URL = "https://raw.githubusercontent.com/Raschka-research-group/coral-cnn/726e545/datasets"
 

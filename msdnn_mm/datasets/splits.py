@@ -8,7 +8,7 @@ import numpy as np
 
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.repeats import find_repeats, linked_groups
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 DEFAULT_SHARES = {"train": 0.7, "val": 0.1, "test": 0.2}
 _AGE_STRATA = 20

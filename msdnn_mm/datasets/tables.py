@@ -11,8 +11,8 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
-from msdnn_mm.errors import InputError
-from msdnn_mm.files import unescape_cell
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import unescape_cell
 
 MAX_BYTES = 1 << 30
 # For each column, the headers that mean it, best first.

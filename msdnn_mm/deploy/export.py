@@ -12,10 +12,10 @@ from onnx import helper, numpy_helper
 from msdnn_mm.compat import traceable_swin
 from msdnn_mm.datasets.synthetic import draw_face
 from msdnn_mm.deploy.network import CropsToAges
-from msdnn_mm.description import KEY, Description
-from msdnn_mm.engine.onnx_weights import HALF_SUFFIX
-from msdnn_mm.errors import InputError
 from msdnn_mm.faces.runtime import Network
+from msdnn_mm.formats.description import KEY, Description
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.weights.onnx_weights import HALF_SUFFIX
 
 TOLERANCE_YEARS = 0.01
 

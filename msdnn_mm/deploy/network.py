@@ -7,12 +7,12 @@ import torch
 from mmpretrain.models import ImageClassifier
 from torch import Tensor, nn
 
-from msdnn_mm.description import Description
-from msdnn_mm.engine.rebuild import load_model
-from msdnn_mm.errors import InputError
+from msdnn_mm.formats.description import Description
 from msdnn_mm.inference.loading import AgeNetwork
 from msdnn_mm.models import AgeDataPreprocessor
 from msdnn_mm.models.regressor import estimate
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.weights.rebuild import load_model
 
 
 class CropsToAges(nn.Module):

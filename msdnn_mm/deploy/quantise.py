@@ -11,12 +11,12 @@ import onnxruntime
 from onnx import numpy_helper
 from onnxruntime import quantization
 
-from msdnn_mm.calibration import Calibration
 from msdnn_mm.datasets.base import AgeDataset
-from msdnn_mm.errors import InputError
 from msdnn_mm.evaluation.metrics import mean_absolute_error
 from msdnn_mm.faces.runtime import Network
-from msdnn_mm.parallel import ordered_map
+from msdnn_mm.formats.calibration import Calibration
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.parallel import ordered_map
 
 ALLOWED_CHANGE = 0.1
 _CALIBRATION_IMAGES = 128

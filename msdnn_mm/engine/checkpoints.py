@@ -10,8 +10,8 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import EpochBasedTrainLoop
 
-from msdnn_mm.errors import InputError
-from msdnn_mm.files import write_file
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import write_file
 
 
 @register_backend("atomic")

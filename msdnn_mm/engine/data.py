@@ -11,8 +11,8 @@ from mmpretrain.registry import DATASETS
 
 from msdnn_mm.datasets.base import SPLITS, AgeDataset
 from msdnn_mm.datasets.records import Record
-from msdnn_mm.description import Description
-from msdnn_mm.errors import InputError
+from msdnn_mm.formats.description import Description
+from msdnn_mm.utils.errors import InputError
 
 # The settings that find a dataset's images again. None of them can name code.
 _STORED = ("split", "ann_file", "lists", "table", "protocol", "cropped", "age_range", "split_seed")

@@ -8,9 +8,9 @@ from mmengine.registry import HOOKS
 from torch import Tensor
 from torch.nn import functional
 
-from msdnn_mm.engine.rebuild import load_model
 from msdnn_mm.engine.tuning import unwrapped
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.weights.rebuild import load_model
 
 
 @HOOKS.register_module()

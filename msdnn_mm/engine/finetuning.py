@@ -4,9 +4,9 @@ import copy
 
 from mmengine.config import Config
 
-from msdnn_mm.engine.rebuild import vetted
-from msdnn_mm.engine.safe_loading import describe_file
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.weights.rebuild import vetted
+from msdnn_mm.weights.safe_loading import describe_file
 
 
 def with_source_model(config: Config) -> Config:

@@ -9,7 +9,7 @@ from mmengine.hooks import Hook, LoggerHook, RuntimeInfoHook
 from mmengine.registry import HOOKS
 from mmengine.runner import set_random_seed
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 
 @HOOKS.register_module()

@@ -11,12 +11,12 @@ from mmengine.logging import print_log
 from msdnn_mm.datasets.base import AgeDataset
 from msdnn_mm.datasets.locate import read_located
 from msdnn_mm.datasets.records import Record, fingerprint, write_list
-from msdnn_mm.description import Description
-from msdnn_mm.engine.rebuild import plain
-from msdnn_mm.errors import InputError
 from msdnn_mm.evaluation.overlap import Overlap
 from msdnn_mm.faces.framing import Framing
-from msdnn_mm.files import digest
+from msdnn_mm.formats.description import Description
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import digest
+from msdnn_mm.weights.rebuild import plain
 
 _LISTS = "lists"
 _RECIPE = (

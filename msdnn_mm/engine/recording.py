@@ -12,15 +12,15 @@ from mmengine.dist import collect_results, is_main_process
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
-from msdnn_mm.calibration import DEFAULT_LEVEL, Calibration
 from msdnn_mm.datasets.base import AgeDataset
-from msdnn_mm.description import KEY
 from msdnn_mm.engine.provenance import leak_into_test
 from msdnn_mm.engine.tuning import unwrapped
 from msdnn_mm.evaluation.predictions import Run
-from msdnn_mm.files import digest
-from msdnn_mm.hardware import processor_name
+from msdnn_mm.formats.calibration import DEFAULT_LEVEL, Calibration
+from msdnn_mm.formats.description import KEY
 from msdnn_mm.locations import find_weights
+from msdnn_mm.utils.files import digest
+from msdnn_mm.utils.hardware import processor_name
 
 _FIELDS = ("gt_age", "pred_age", "pred_spread")
 _LATENCY_RUNS = 7

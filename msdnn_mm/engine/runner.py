@@ -13,15 +13,15 @@ from mmengine.runner import Runner
 from torch import nn
 
 from msdnn_mm import compat
-from msdnn_mm.description import Description
 from msdnn_mm.engine import checkpoints, hooks, recording  # noqa: F401  (registers the hooks)
 from msdnn_mm.engine.data import build_datasets
 from msdnn_mm.engine.finetuning import with_source_model
 from msdnn_mm.engine.provenance import describe_run, log_and_keep_splits
-from msdnn_mm.engine.safe_loading import describe_file
 from msdnn_mm.engine.tuning import choose_precision, unwrapped
-from msdnn_mm.errors import InputError
-from msdnn_mm.files import write_file
+from msdnn_mm.formats.description import Description
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import write_file
+from msdnn_mm.weights.safe_loading import describe_file
 
 
 @RUNNERS.register_module()

@@ -8,7 +8,7 @@ from mmengine.optim import DefaultOptimWrapperConstructor
 from mmengine.registry import OPTIM_WRAPPER_CONSTRUCTORS
 from torch import nn
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 
 def unwrapped(model: nn.Module) -> Any:

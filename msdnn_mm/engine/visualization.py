@@ -9,7 +9,7 @@ from mmengine.registry import HOOKS
 from PIL import Image
 
 from msdnn_mm.faces.drawing import draw_label, encode_picture
-from msdnn_mm.files import write_file
+from msdnn_mm.utils.files import write_file
 
 
 @HOOKS.register_module()

@@ -12,8 +12,8 @@ import numpy as np
 
 from msdnn_mm.datasets.records import Record, as_listing, fingerprint, image_keys
 from msdnn_mm.datasets.tables import parse_number, read_table
-from msdnn_mm.errors import InputError, check_format
-from msdnn_mm.files import write_file
+from msdnn_mm.utils.errors import InputError, check_format
+from msdnn_mm.utils.files import write_file
 
 FORMAT, VERSION = "msdnn_mm predictions", 1
 _LARGEST_PREDICTION = 1000

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from msdnn_mm.errors import InputError
 from msdnn_mm.faces.pyramid import WINDOW, Pyramid
 from msdnn_mm.faces.runtime import Network
+from msdnn_mm.utils.errors import InputError
 
 NETWORKS = Path(__file__).with_name("networks")
 SMALLEST_PHOTO = 20

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 Template = tuple[tuple[float, float], ...]
 

@@ -9,7 +9,7 @@ from typing import IO, TypeAlias
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 Photo: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 

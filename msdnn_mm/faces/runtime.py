@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from msdnn_mm.parallel import in_worker, usable_cores
+from msdnn_mm.utils.parallel import in_worker, usable_cores
 
 onnxruntime.disable_telemetry_events()
 

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from msdnn_mm.calibration import DEFAULT_LEVEL, check_level
-from msdnn_mm.errors import InputError
 from msdnn_mm.faces.detector import FaceDetector
 from msdnn_mm.faces.photos import Photo, read_photo
+from msdnn_mm.formats.calibration import DEFAULT_LEVEL, check_level
 from msdnn_mm.inference.loading import open_model
 from msdnn_mm.inference.results import Face
 from msdnn_mm.locations import find_weights
-from msdnn_mm.parallel import ordered_map
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.parallel import ordered_map
 
 _FACES_AT_ONCE = 8
 

@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 import onnxruntime
 
-from msdnn_mm.description import KEY, Description
-from msdnn_mm.errors import InputError
 from msdnn_mm.faces.runtime import Network
+from msdnn_mm.formats.description import KEY, Description
+from msdnn_mm.utils.errors import InputError
 
 # From (N, size, size, 3) uint8 RGB crops to [ages, spreads].
 AgeNetwork: TypeAlias = Callable[[np.ndarray], list[np.ndarray]]

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from msdnn_mm.calibration import Calibration
-from msdnn_mm.errors import InputError
+from msdnn_mm.formats.calibration import Calibration
+from msdnn_mm.utils.errors import InputError
 
 
 @dataclass(frozen=True)

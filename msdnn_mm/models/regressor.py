@@ -11,11 +11,11 @@ from mmengine.registry import MODELS
 from mmpretrain.models import ImageClassifier
 from torch import Tensor
 
-from msdnn_mm.errors import InputError
 from msdnn_mm.models.backbones.taps import build_tapped, freeze_unused, stage_channels
 from msdnn_mm.models.cpu_kernels import fast_cpu_backward
 from msdnn_mm.models.heads.base import AgeHead, Samples, attach_estimates
 from msdnn_mm.models.strict import StrictWeights
+from msdnn_mm.utils.errors import InputError
 
 
 @MODELS.register_module()

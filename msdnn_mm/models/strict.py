@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 
 class StrictWeights(nn.Module):

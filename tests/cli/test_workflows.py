@@ -76,7 +76,7 @@ def test_a_grid_goes_on_after_a_kill_and_skips_what_is_finished(tmp_path, tiny, 
             raise KeyboardInterrupt
         return subprocess.CompletedProcess(words, status)
 
-    monkeypatch.setattr("msdnn_mm.grid.run", run_here)
+    monkeypatch.setattr("msdnn_mm.engine.grid.run", run_here)
     assert [msdnn(*command)[0] for _ in range(3)] == [130, 0, 0]
     assert steps == ["train", "test", "train", "train", "test"]
     rows = csv.DictReader((tmp_path / "leaderboards/grid/leaderboard.csv").read_text().splitlines())

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from msdnn_mm import InputError
-from msdnn_mm.engine.rebuild import load_model
-from msdnn_mm.engine.safe_loading import load_from_file
 from msdnn_mm.evaluation.predictions import find_prediction_files, read_run
+from msdnn_mm.weights.rebuild import load_model
+from msdnn_mm.weights.safe_loading import load_from_file
 
 # A threshold that no epoch meets, so the rate halves after every validation but the first.
 PLATEAU = [

@@ -7,8 +7,8 @@ import pytest
 
 from msdnn_mm import AgeEstimator
 from msdnn_mm.datasets.records import read_list
-from msdnn_mm.engine.safe_loading import load_from_file
 from msdnn_mm.evaluation.predictions import read_run
+from msdnn_mm.weights.safe_loading import load_from_file
 
 V1 = Path(__file__).parent / "v1"
 CROP = (np.arange(32 * 32 * 3).reshape(32, 32, 3) // 13).astype(np.uint8)

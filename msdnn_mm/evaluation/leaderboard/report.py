@@ -11,12 +11,12 @@ from typing import Any
 from jinja2 import Environment
 
 from msdnn_mm.datasets.tables import fold
-from msdnn_mm.errors import InputError
 from msdnn_mm.evaluation.leaderboard.boards import make_boards
 from msdnn_mm.evaluation.leaderboard.plots import board_plots, worst_faces
 from msdnn_mm.evaluation.leaderboard.tables import Table, board_tables, cross_table, published_table
 from msdnn_mm.evaluation.predictions import Run
-from msdnn_mm.files import csv_bytes
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import csv_bytes
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}

@@ -12,7 +12,7 @@ from msdnn_mm.evaluation.leaderboard.published import PUBLISHED
 from msdnn_mm.evaluation.leaderboard.statistics import Difference, Uncertainty
 from msdnn_mm.evaluation.metrics import age_check_errors, cumulative_score
 from msdnn_mm.evaluation.overlap import Overlap
-from msdnn_mm.files import printable
+from msdnn_mm.utils.files import printable
 
 AGE_BAND = "age band"
 _MOST_VALUES = 20

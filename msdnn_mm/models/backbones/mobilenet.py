@@ -8,8 +8,8 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 from torchvision.models import mobilenet_v3_large
 
-from msdnn_mm.errors import InputError
 from msdnn_mm.models.backbones.timm_stages import pretrained_features
+from msdnn_mm.utils.errors import InputError
 
 _STAGE_ENDS = (1, 3, 6, 12, 15)
 _SOURCE = "mobilenetv3_large_100.ra_in1k"

@@ -8,8 +8,8 @@ import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
-from msdnn_mm.errors import InputError
 from msdnn_mm.models.necks.multi_stage import as_tokens
+from msdnn_mm.utils.errors import InputError
 
 _PROBE_SIZE = 224
 _TRANSFORMER_TAPS = 4

@@ -9,8 +9,8 @@ from mmengine.model import BaseModule
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
-from msdnn_mm.errors import InputError
 from msdnn_mm.models.backbones.taps import spread_evenly
+from msdnn_mm.utils.errors import InputError
 
 
 def pretrained_features(model_name: str, source: bool | str, **kwargs: Any) -> nn.Module:

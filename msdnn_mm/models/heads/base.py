@@ -8,8 +8,8 @@ from mmengine.model import BaseModule
 from mmpretrain.structures import DataSample
 from torch import Tensor, nn
 
-from msdnn_mm.errors import InputError
 from msdnn_mm.models.strict import StrictWeights
+from msdnn_mm.utils.errors import InputError
 
 # One dict of columns on the batch path; one object for each image after a pipeline.
 Samples: TypeAlias = dict[str, Any] | Sequence[DataSample]

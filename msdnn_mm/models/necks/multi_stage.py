@@ -7,7 +7,7 @@ from mmengine.model import BaseModule
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 
 def as_tokens(stage: Tensor, channels_last: bool | None = None) -> Tensor:

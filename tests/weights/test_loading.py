@@ -14,8 +14,8 @@ from mmpretrain import get_model
 from msdnn_mm import AgeEstimator, InputError
 from msdnn_mm.cli.configs import load_config
 from msdnn_mm.compat import stock_tool
-from msdnn_mm.engine.rebuild import load_model
-from msdnn_mm.engine.safe_loading import load_from_file
+from msdnn_mm.weights.rebuild import load_model
+from msdnn_mm.weights.safe_loading import load_from_file
 
 
 class Calls:

@@ -7,8 +7,8 @@ import torch
 from google.protobuf.message import DecodeError
 from onnx import numpy_helper
 
-from msdnn_mm.description import KEY, Description
-from msdnn_mm.errors import InputError
+from msdnn_mm.formats.description import KEY, Description
+from msdnn_mm.utils.errors import InputError
 
 # Export keeps each weight under its own name, after this prefix.
 WEIGHT_PREFIX = "model."

@@ -15,9 +15,9 @@ import torch
 from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
 
-from msdnn_mm import description
-from msdnn_mm.errors import InputError
+from msdnn_mm.formats import description
 from msdnn_mm.locations import find_weights
+from msdnn_mm.utils.errors import InputError
 
 _STATISTICS = ("min", "max", "current", "mean")
 
@@ -105,7 +105,7 @@ def describe_file(source: str) -> description.Description | None:
 
 def _from_onnx(path: Path) -> dict[str, Any]:
     # Imported here so that training from a checkpoint does not wait for it.
-    from msdnn_mm.engine.onnx_weights import read_onnx_weights
+    from msdnn_mm.weights.onnx_weights import read_onnx_weights
 
     weights, text = read_onnx_weights(path)
     return {"state_dict": weights, "meta": {description.KEY: text}}

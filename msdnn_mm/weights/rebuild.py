@@ -13,10 +13,10 @@ from mmpretrain.models import ImageClassifier
 from mmpretrain.registry import MODELS
 from torch import nn
 
-from msdnn_mm.description import Description
-from msdnn_mm.engine.safe_loading import load_from_file, read_description
-from msdnn_mm.errors import InputError
 from msdnn_mm.faces.framing import Framing
+from msdnn_mm.formats.description import Description
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.weights.safe_loading import load_from_file, read_description
 
 # Settings that fetch or read other files. The weights are in the checkpoint.
 _OUTSIDE = ("init_cfg", "_scope_", "checkpoint_path", "pretrained_cfg", "pretrained_cfg_overlay")

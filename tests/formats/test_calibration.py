@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from msdnn_mm.calibration import Calibration
+from msdnn_mm.formats.calibration import Calibration
 
 
 def draw(random, count):

@@ -12,9 +12,9 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from msdnn_mm.errors import InputError
-from msdnn_mm.files import digest, write_file
 from msdnn_mm.locations import find_config
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.files import digest, write_file
 
 _SETTINGS: dict[str, type] = {"options": list, "seeds": list, "tests": dict}
 

@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from msdnn_mm.calibration import Calibration
-from msdnn_mm.errors import InputError, check_format
 from msdnn_mm.faces.framing import Framing
+from msdnn_mm.formats.calibration import Calibration
+from msdnn_mm.utils.errors import InputError, check_format
 
 KEY = "msdnn_mm"
 FORMAT, VERSION = "msdnn_mm model", 1

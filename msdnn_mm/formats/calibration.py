@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msdnn_mm.errors import InputError
+from msdnn_mm.utils.errors import InputError
 
 DEFAULT_LEVEL = 0.9
 _BAND_YEARS = 10

@@ -1,0 +1,1 @@
+"""What we store, and how it is read back. Needs no torch."""

@@ -1,0 +1,1 @@
+"""Errors, files, text and threads. Needs no torch."""

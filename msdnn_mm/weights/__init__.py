@@ -1,0 +1,1 @@
+"""Opening model files without running code from them. Only checkpoints need torch."""
