@@ -3,6 +3,10 @@
 import lazy_loader
 
 from msdnn_mm._autoregister import register_with_mm
+from msdnn_mm.utils.telemetry import disable_telemetry
+
+# Python runs this file before any other of ours, so this covers every entry point.
+disable_telemetry()
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
