@@ -5,34 +5,54 @@ import hashlib
 import io
 import json
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.partials import partial_file
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
 
 
 @contextmanager
 def atomic_open(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
     """Open a temporary file that becomes ``path`` only once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.partial")
-    text: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
-    try:
-        with open(partial, mode, **({} if "b" in mode else text)) as stream:
+    with _naming_errors(path), partial_file(path) as (partial, descriptor):
+        with open(descriptor, mode, **({} if "b" in mode else _TEXT)) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(path)
+
+
+@contextmanager
+def spooled_open(path: Path) -> Iterator[IO[str]]:
+    """Like :func:`atomic_open`, for text that takes long to produce.
+
+    It gathers in a file that the system removes if the process dies.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _naming_errors(path), tempfile.TemporaryFile("w+", dir=path.parent, **_TEXT) as spool:
+        yield spool
+        spool.seek(0)
+        with atomic_open(path) as stream:
+            shutil.copyfileobj(spool, stream)
+
+
+@contextmanager
+def _naming_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         if error.errno and not error.filename:  # A full disk does not say which file it hit.
             error.filename = str(path)
         raise
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_file(path: Path, content: str | bytes) -> None:
