@@ -10,7 +10,8 @@ PREDICT = [
     "numpy>=1.26,<3",
     "onnxruntime>=1.20,<2",
     "pillow>=10.4",
-    "pillow-heif>=0.18",
+    # HEIC with no GPL encoder. It is discontinued, so later Pythons have no wheel.
+    'pi-heif>=0.18; python_version < "3.15"',
     "tqdm>=4.66",
 ]
 # What the plugin adds to an environment that already has MMPretrain.
@@ -62,6 +63,7 @@ setup(
     package_data={"": ["py.typed", "*.pyi", "*.onnx", "*.j2", "*.yaml", "NOTICE"]},
     install_requires=PREDICT,
     extras_require={
+        "heic": ["pillow-heif>=0.18"],
         "plugin": PLUGIN,
         "train": PLUGIN + MMPRETRAIN,
         "dev": PLUGIN + MMPRETRAIN + DEVELOP,

@@ -2,16 +2,20 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, cast
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.errors import InputError, shorten
 
-Photo: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+Photo: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | np.ndarray
 
 MAX_PIXELS = 175_000_000
 SUFFIXES = frozenset(
@@ -21,20 +25,21 @@ SUFFIXES = frozenset(
 # Pillow's other readers include one that hands the file to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
 _TOO_LARGE = f"is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
+# pillow-heif has the newer decoder, but brings a GPL encoder, so it is only an extra.
+_HEIF_READERS = ("pillow_heif", "pi_heif")
+_URL_OR_BASE64 = re.compile(r"data:|https?://|[\w+/=\s-]{1000}", re.ASCII)
 
 
 def read_photo(photo: Photo) -> Image.Image:
-    """Decode a path, bytes, PIL image or RGB array, and apply its EXIF rotation."""
-    if not isinstance(photo, str | os.PathLike | bytes | Image.Image | np.ndarray):
-        raise InputError(f"A photo is a path, bytes, PIL image or array, not {type(photo)}.")
-    name = os.fspath(photo) if isinstance(photo, str | os.PathLike) else "The image"
+    """Decode a path, bytes, binary file, PIL image or RGB array, and apply its EXIF rotation."""
+    name = _name_of(photo)
     try:
         if isinstance(photo, np.ndarray):
             return _upright_rgb(_from_array(photo), name)
         if isinstance(photo, Image.Image):
             return _upright_rgb(photo, name)
-        with io.BytesIO(photo) if isinstance(photo, bytes) else open(os.fspath(photo), "rb") as f:
-            return _upright_rgb(_open(f), name)
+        with _stream_of(photo, name) as stream:
+            return _upright_rgb(_open(stream, name), name)
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -42,7 +47,7 @@ def read_photo(photo: Photo) -> Image.Image:
     except UnidentifiedImageError:
         raise InputError(f"{name} is not an image in a known format. Save it as JPEG.") from None
     except Exception as error:  # Each decoder and metadata parser fails in its own way.
-        reason = getattr(error, "strerror", None) or error
+        reason = shorten(str(getattr(error, "strerror", None) or error))
         raise InputError(f"{name} cannot be read ({reason}). Check or replace it.") from None
 
 
@@ -66,13 +71,55 @@ def _refuse_folder(error: OSError) -> None:
     raise InputError(f"{error.filename} cannot be listed ({error.strerror}). Check the path.")
 
 
-def _open(stream: IO[bytes]) -> Image.Image:
+def _name_of(photo: Photo) -> str:
+    if isinstance(photo, str | os.PathLike):
+        return shorten(os.fsdecode(photo))
+    name = getattr(photo, "name", None)
+    return shorten(name) if isinstance(name, str) and name else "The image"
+
+
+def _stream_of(photo: object, name: str) -> IO[bytes]:
+    """A stream that is ours to seek in and to close."""
+    if isinstance(photo, str) and _URL_OR_BASE64.match(photo) and not os.path.exists(photo):
+        raise InputError(
+            f"{shorten(photo, 90)!r} is not a file. If it is a URL or base64, download or "
+            "decode it, and pass the bytes."
+        )
+    if isinstance(photo, str | os.PathLike):
+        return open(photo, "rb")
+    if isinstance(photo, bytes | bytearray | memoryview):
+        return io.BytesIO(photo)
+    if hasattr(photo, "read"):
+        return io.BytesIO(_contents(cast(IO[bytes], photo), name))
+    raise InputError(
+        f"A photo is a path, bytes, binary file, PIL image or array, not {type(photo)}."
+    )
+
+
+def _contents(file: IO[bytes], name: str) -> bytes:
+    # From the start, as Pillow reads it: a file that was just written to is at its end.
+    with suppress(AttributeError, OSError):  # A pipe or a download cannot seek.
+        file.seek(0)
+    with suppress(UnicodeDecodeError):
+        if isinstance(contents := file.read(), bytes | bytearray):
+            return contents
+    raise InputError(f"{name} does not give bytes when read. Open it in binary mode, with 'rb'.")
+
+
+def _register_heif_reader(name: str) -> None:
+    reader = next(filter(find_spec, _HEIF_READERS), None)
+    if reader is None:
+        raise InputError(
+            f'{name} is HEIC. Save it as JPEG, or in the checkout run: pip install ".[heic]"'
+        )
+    # Imported here because it takes longer than estimating an age from a JPEG.
+    import_module(reader).register_heif_opener()
+
+
+def _open(stream: IO[bytes], name: str) -> Image.Image:
     is_heif = stream.read(12)[4:] in {b"ftyp" + b for b in (b"heic", b"heix", b"mif1", b"msf1")}
     if is_heif:
-        # Imported here because it takes longer than estimating an age from a JPEG.
-        from pillow_heif import register_heif_opener
-
-        register_heif_opener()
+        _register_heif_reader(name)
     try:
         return Image.open(stream, formats=("HEIF", *_FORMATS) if is_heif else _FORMATS)
     except KeyError:  # Pillow before 11.2 has no AVIF reader, the last one tried.

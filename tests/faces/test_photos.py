@@ -1,6 +1,11 @@
+import base64
 import io
+import os
 import struct
+import subprocess
+import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +13,9 @@ from PIL import Image, ImageOps
 
 from msdnn_mm import InputError
 from msdnn_mm.faces.photos import find_photos, read_photo
+
+# matplotlib's public-domain grace_hopper.jpg, at a quarter of its size.
+HEIC = Path(__file__).parent / "samples" / "grace_hopper.heic"
 
 
 def encoded(picture, kind, **settings):
@@ -23,6 +31,51 @@ def test_exif_rotation_is_applied(hopper, orientation):
     data = encoded(hopper, "JPEG", exif=exif)
     assert np.array_equal(read_photo(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
     assert (read_photo(data).size == hopper.size) == (orientation < 5)
+
+
+def test_heic_is_read_without_the_package_that_has_the_gpl_encoder(hopper, tmp_path):
+    code = (
+        "import sys; sys.modules['pillow_heif'] = None\n"
+        "from msdnn_mm.faces.photos import read_photo; read_photo(sys.argv[1]).save(sys.argv[2])"
+    )
+    subprocess.run([sys.executable, "-c", code, HEIC, tmp_path / "read.png"], check=True)
+    expected = np.asarray(hopper.resize((128, 150), Image.Resampling.LANCZOS), dtype=float)
+    assert np.abs(expected - np.asarray(Image.open(tmp_path / "read.png"))).mean() < 4
+
+
+def test_without_a_heic_reader_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    with pytest.raises(InputError, match=r"grace_hopper\.heic.*\[heic\]"):
+        read_photo(HEIC)
+
+
+def test_binary_files_are_read_from_the_start_and_left_open(hopper, tmp_path):
+    just_written = io.BytesIO()
+    hopper.save(just_written, "PNG")
+    hopper.save(tmp_path / "a.png")
+    with open(tmp_path / "a.png", "rb") as opened:
+        for file in (just_written, opened, opened):
+            assert np.array_equal(read_photo(file), hopper) and not file.closed
+
+
+def test_a_stream_that_cannot_seek_is_read(hopper):
+    small, (reader, writer) = hopper.resize((20, 20)), os.pipe()
+    with open(writer, "wb") as pipe:
+        pipe.write(encoded(small, "PNG"))
+    with open(reader, "rb") as pipe:
+        assert np.array_equal(read_photo(pipe), small)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_file_in_text_mode_is_an_error_that_names_the_fix(encoding):
+    with open(HEIC, encoding=encoding) as file, pytest.raises(InputError, match=r"heic.*'rb'"):
+        read_photo(file)
+
+
+def test_base64_is_an_error_that_says_to_decode_it(hopper):
+    with pytest.raises(InputError, match="decode it"):
+        read_photo(base64.b64encode(encoded(hopper, "JPEG")).decode())
 
 
 def test_sixteen_bit_grey_keeps_its_tones():
