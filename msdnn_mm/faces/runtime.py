@@ -1,18 +1,25 @@
 """Running one ONNX network from any number of threads."""
 
+import os
 import threading
+import weakref
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 
+from msdnn_mm.utils.forking import abandon_in_child, delaying_forks
 from msdnn_mm.utils.parallel import in_worker, usable_cores
 
+# All that can be done if the program imported ONNX Runtime before us; see utils/telemetry.py.
 onnxruntime.disable_telemetry_events()
 
 
 class Network:
     """A network that uses every core for a lone photo, and one core inside a worker.
+
+    It survives a fork and pickling: each process starts sessions of its own.
 
     Args:
         model: An ONNX file, or its bytes.
@@ -22,8 +29,13 @@ class Network:
     def __init__(self, model: Path | bytes, provider: str = "CPUExecutionProvider") -> None:
         self._model = model
         self._provider = provider
-        self._sessions: dict[int, onnxruntime.InferenceSession] = {}
+        self._sessions: dict[tuple[int, int], onnxruntime.InferenceSession] = {}
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Where it is unpickled, the file may be somewhere else.
+        model = self._model.read_bytes() if isinstance(self._model, Path) else self._model
+        return Network, (model, self._provider)
 
     def __call__(self, images: np.ndarray) -> list[np.ndarray]:
         """Run on uint8 images of shape (N, H, W, channels)."""
@@ -32,16 +44,22 @@ class Network:
     def session(self) -> onnxruntime.InferenceSession:
         """The session for the calling thread, started on first use."""
         threads = 1 if in_worker() else min(usable_cores(), 4)
-        with self._lock:
-            if threads not in self._sessions:
-                options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = threads
-                options.log_severity_level = 4
-                # Each photo has its own size, so a plan kept for each would only grow.
-                options.enable_mem_pattern = False
-                # An idle network's threads would otherwise spin on the next one's cores.
-                options.add_session_config_entry("session.force_spinning_stop", "1")
-                self._sessions[threads] = onnxruntime.InferenceSession(
-                    self._model, options, providers=[self._provider]
-                )
-            return self._sessions[threads]
+        key = (os.getpid(), threads)
+        if key not in self._sessions:
+            with delaying_forks(), self._lock:
+                if key not in self._sessions:
+                    self._sessions[key] = self._start_session(threads)
+        return self._sessions[key]
+
+    def _start_session(self, threads: int) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        # Each photo has its own size, so a plan kept for each would only grow.
+        options.enable_mem_pattern = False
+        # An idle network's threads would otherwise spin on the next one's cores.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        session = onnxruntime.InferenceSession(self._model, options, providers=[self._provider])
+        # This runs when the network is dropped, or else at exit.
+        weakref.finalize(self, abandon_in_child, os.getpid(), session)
+        return session

@@ -11,6 +11,7 @@ import onnxruntime
 from msdnn_mm.faces.runtime import Network
 from msdnn_mm.formats.description import KEY, Description
 from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.forking import keep_torch_usable_in_children
 
 # From (N, size, size, 3) uint8 RGB crops to [ages, spreads].
 AgeNetwork: TypeAlias = Callable[[np.ndarray], list[np.ndarray]]
@@ -20,6 +21,7 @@ def open_model(path: Path, device: str | None) -> tuple[AgeNetwork, Description]
     """Open an exported model, or a checkpoint, for which alone torch is imported."""
     if path.suffix.lower() != ".onnx":
         import_module("msdnn_mm.plugin")
+        keep_torch_usable_in_children()
         return import_module("msdnn_mm.deploy.network").open_checkpoint(path, device)
     provider = {None: "CPU", "cpu": "CPU", "cuda": "CUDA"}.get(device, "") + "ExecutionProvider"
     if provider not in onnxruntime.get_available_providers():
