@@ -1,13 +1,13 @@
 """The entry point. It imports a command only when that one is run, so that start-up is quick."""
 
 import argparse
-import io
-import os
 import sys
 from importlib import import_module
 from typing import NoReturn
 
-from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.console import tolerant_console
+from msdnn_mm.utils.errors import InputError, without_huge_input
+from msdnn_mm.utils.partials import removing_partials_on_termination
 
 COMMANDS = {
     "predict": "estimate ages in photos",
@@ -23,10 +23,15 @@ COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_huge_input(message))
+
+
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Exit with 0, with 1 for findings or failed files, or with 2 for input that cannot be used."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    parser = argparse.ArgumentParser("msdnn", description="Estimate age from a face.")
+    parser = _Parser("msdnn", description="Estimate age from a face.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     parsers = {
         name: commands.add_parser(
@@ -35,23 +40,25 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         for name, summary in COMMANDS.items()
     }
     name = parser.parse_args(arguments[:1]).command
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a file name's letters.
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        if name in ("train", "test"):
-            import_module("msdnn_mm.cli.stock").run_stock(name, arguments[1:])
-            sys.exit(0)
-        command = import_module(f"msdnn_mm.cli.{name}")
-        command.add_arguments(parsers[name])
-        sys.exit(command.run(parsers[name].parse_args(arguments[1:])))
-    except BrokenPipeError:  # The reader, such as `head`, has what it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        with tolerant_console():
+            sys.exit(_run(name, parsers[name], arguments[1:]))
     except (InputError, OSError) as error:
-        parser.exit(2, f"msdnn {name}: error: {error}\n")
+        parser.exit(2, f"msdnn {name}: error: {without_huge_input(str(error))}\n")
     except ModuleNotFoundError as error:
         parser.exit(
             2, f'msdnn {name}: error: {error}. In the checkout, run: pip install ".[train]"\n'
         )
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _run(name: str, parser: argparse.ArgumentParser, arguments: list[str]) -> int:
+    if name in ("train", "test"):
+        # No signal handler here: it could not run while a rank waits for one that has died.
+        import_module("msdnn_mm.cli.stock").run_stock(name, arguments)
+        return 0
+    command = import_module(f"msdnn_mm.cli.{name}")
+    command.add_arguments(parser)
+    with removing_partials_on_termination():
+        return command.run(parser.parse_args(arguments))

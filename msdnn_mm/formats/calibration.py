@@ -12,6 +12,10 @@ _BAND_YEARS = 10
 _SMALLEST_BAND = 40
 _MOST_SCORES = 500
 _OLDEST = 125.0
+# With 40 faces, a probability moves in steps of 2.4 points, and can be off by several.
+_FEWEST_FOR_PROBABILITY = 40
+# The youngest and oldest few faces may be mistyped labels, and are too few to show anything.
+_FEWEST_ON_A_SIDE, _SMALLEST_SHARE_ON_A_SIDE = 5, 0.005
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Calibration:
         band_scores: Each band's absolute scores, ascending.
         signed_scores: All scores, ascending, with their signs.
         label_step: 1 if the labels were whole years, else 0.
+        tested_ages: The faces' youngest and oldest true ages, leaving out the few most extreme.
+            None if the faces are too few, or the model's file is too old, to tell.
     """
 
     knots: list[float]
@@ -37,6 +43,7 @@ class Calibration:
     band_scores: list[list[float]]
     signed_scores: list[float]
     label_step: float
+    tested_ages: list[float] | None = None
 
     @classmethod
     def fit(cls, ages: np.ndarray, predictions: np.ndarray, spreads: np.ndarray) -> "Calibration":
@@ -50,7 +57,24 @@ class Calibration:
         bands = np.searchsorted(starts, ages, side="right") - 1
         band_scores = [_summary(np.abs(scores[bands == band])) for band in range(len(starts))]
         return cls(
-            knots, factors, starts, band_scores, _summary(scores), float(not np.any(ages % 1))
+            knots=knots,
+            factors=factors,
+            band_starts=starts,
+            band_scores=band_scores,
+            signed_scores=_summary(scores),
+            label_step=float(not np.any(ages % 1)),
+            tested_ages=_tested_ages(ages),
+        )
+
+    @property
+    def shortfall(self) -> str | None:
+        """A sentence for the user if the faces were too few for any probability, else None."""
+        count = len(self.signed_scores)
+        if count >= _FEWEST_FOR_PROBABILITY:
+            return None
+        return (
+            f"This model gives no probabilities: they need {_FEWEST_FOR_PROBABILITY} validation "
+            f"faces, and it had {count}. Train it with more."
         )
 
     def scales(self, predictions: np.ndarray, spreads: np.ndarray) -> np.ndarray:
@@ -97,6 +121,14 @@ def _band_starts(ages: np.ndarray) -> list[float]:
         ):
             starts.append(float(edge))
     return starts
+
+
+def _tested_ages(ages: np.ndarray) -> list[float] | None:
+    if len(ages) < _FEWEST_FOR_PROBABILITY:
+        return None
+    rank = max(_FEWEST_ON_A_SIDE, math.ceil(_SMALLEST_SHARE_ON_A_SIDE * len(ages)))
+    ascending = np.sort(ages)
+    return [float(ascending[rank - 1]), float(ascending[-rank])]
 
 
 def _summary(scores: np.ndarray) -> list[float]:

@@ -1,27 +1,35 @@
 """The Python API."""
 
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from msdnn_mm.faces.detector import FaceDetector
+from msdnn_mm.faces.detector import Detection, FaceDetector
 from msdnn_mm.faces.photos import Photo, read_photo
 from msdnn_mm.formats.calibration import DEFAULT_LEVEL, check_level
+from msdnn_mm.inference.claims import Evidence
 from msdnn_mm.inference.loading import open_model
 from msdnn_mm.inference.results import Face
 from msdnn_mm.locations import find_weights
-from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.errors import InputError, shorten
+from msdnn_mm.utils.forking import delaying_forks
 from msdnn_mm.utils.parallel import ordered_map
 
 _FACES_AT_ONCE = 8
+_DEVICE_NAME = re.compile(r"[a-z]{3,16}(:\d{1,3})?")
 
 
 class AgeEstimator:
-    """Finds the faces in photos and estimates their ages. Safe to share between threads.
+    """Finds the faces in photos and estimates their ages.
+
+    It can be shared between threads, inherited through a fork, and pickled.
 
     Args:
         model: An exported model, a checkpoint or a work folder. By default, the shipped model.
@@ -43,7 +51,9 @@ class AgeEstimator:
         device: str | None = None,
     ) -> None:
         check_level(level)
-        path = find_weights("shipped" if model is None else os.fspath(model))
+        if device and not _DEVICE_NAME.fullmatch(str(device)):
+            raise InputError(f"There is no device {shorten(repr(device))}. Use 'cpu' or 'cuda'.")
+        path = _find_model("shipped" if model is None else os.fspath(model))
         self._network, self.description = open_model(path, device)
         if self.description.framing is None:
             raise InputError(
@@ -51,6 +61,7 @@ class AgeEstimator:
                 "Train with no pipeline on the validation and test sets."
             )
         self._framing, self._level = self.description.framing, level
+        self.evidence = Evidence.of(self.description)
         self._detector = FaceDetector(min_face)
 
     @overload
@@ -71,7 +82,7 @@ class AgeEstimator:
         """The faces in a photo, largest first; or one such list for each photo of a list.
 
         Args:
-            photos: A path, bytes, PIL image or RGB array, or a list of them.
+            photos: A path, bytes, binary file, PIL image or RGB array, or a list of them.
             boxes: Your own (x1, y1, x2, y2) boxes, in place of detection. For a list of
                 photos, one list of boxes for each.
             cropped: Whether each photo is one face crop, framed like the training images.
@@ -88,37 +99,76 @@ class AgeEstimator:
         pairs = zip(photos, [None] * len(photos) if boxes is None else boxes, strict=True)
         return list(ordered_map(lambda pair: self._predict_one(*pair, cropped), pairs))
 
+    @delaying_forks()
     def _predict_one(self, photo: Photo, boxes: ArrayLike | None, cropped: bool) -> list[Face]:
         image = read_photo(photo)
         if cropped:
-            whole = (0.0, 0.0, float(image.width), float(image.height))
-            return [Face(whole, None, None, *self._estimate([self._framing.crop(image)])[0])]
+            (age,), (spread,) = self._network(self._framing.crop(image)[None])
+            return [
+                self._face(age, spread, box=(0.0, 0.0, float(image.width), float(image.height)))
+            ]
         if boxes is None:
             found = self._detector.detect(image)
         else:
             found = self._detector.describe(image, _checked_boxes(boxes, image))
-        estimates = []
+        faces = []
         for start in range(0, len(found), _FACES_AT_ONCE):
-            batch = found[start : start + _FACES_AT_ONCE]
-            estimates += self._estimate([self._framing.crop(image, f.landmarks) for f in batch])
+            faces += self._faces_at(image, found[start : start + _FACES_AT_ONCE])
+        return faces
+
+    def _faces_at(self, image: Image.Image, detections: list[Detection]) -> list[Face]:
+        crops = [self._framing.crop(image, detection.landmarks) for detection in detections]
+        ages, spreads = self._network(np.stack(crops))
         return [
-            Face(tuple(f.box.tolist()), tuple(map(tuple, f.landmarks.tolist())), f.score, *estimate)
-            for f, estimate in zip(found, estimates, strict=True)
+            self._face(
+                age,
+                spread,
+                box=tuple(detection.box.tolist()),
+                landmarks=tuple(map(tuple, detection.landmarks.tolist())),
+                score=detection.score,
+            )
+            for detection, age, spread in zip(detections, ages, spreads, strict=True)
         ]
 
-    def _estimate(self, crops: list[np.ndarray]) -> list[tuple[Any, ...]]:
-        """The fields of ``Face`` from ``age`` on, for each crop."""
-        ages, spreads = self._network(np.stack(crops))
-        calibration = self.description.calibration
-        intervals: list[Any] = [None] * len(crops)
-        if calibration:
-            intervals = list(map(tuple, calibration.intervals(ages, spreads, self._level).tolist()))
-        rows = zip(ages.tolist(), intervals, spreads.tolist(), strict=True)
-        return [(*row, calibration) for row in rows]
+    def _face(
+        self,
+        age: float,
+        spread: float,
+        *,
+        box: tuple[float, float, float, float],
+        landmarks: tuple[tuple[float, float], ...] | None = None,
+        score: float | None = None,
+    ) -> Face:
+        interval = None
+        if calibration := self.evidence.calibration:
+            ((low, high),) = calibration.intervals(np.array([age]), np.array([spread]), self._level)
+            interval = (float(low), float(high))
+        return Face(
+            box=box,
+            landmarks=landmarks,
+            score=score,
+            age=float(age),
+            interval=interval,
+            model_age_range=self.evidence.age_range,
+            _spread=float(spread),
+            _evidence=self.evidence,
+        )
+
+
+def _find_model(name: str) -> Path:
+    try:
+        return find_weights(name)
+    except OSError as error:  # Its own message holds the whole name, however long.
+        raise InputError(
+            f"{shorten(name)} cannot be opened ({error.strerror}). "
+            "Give a checkpoint, work folder or .onnx file."
+        ) from None
 
 
 def _checked_boxes(boxes: ArrayLike, image: Image.Image) -> np.ndarray:
-    given = np.asarray(boxes, dtype=float)
+    given = np.array(np.nan)
+    with suppress(TypeError, ValueError):  # Ragged or not numbers: refused below.
+        given = np.asarray(boxes, dtype=float)
     if not given.size:
         return np.empty((0, 4))
     if given.ndim <= 2 and given.shape[-1:] == (4,) and np.isfinite(given).all():

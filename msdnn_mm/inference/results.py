@@ -1,9 +1,12 @@
 """What the estimator returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
-from msdnn_mm.formats.calibration import Calibration
-from msdnn_mm.utils.errors import InputError
+from msdnn_mm.inference.claims import Evidence
+
+ADULT_AGE = 18
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class Face:
         age: The estimate in years.
         interval: (low, high), which holds the true age at the estimator's level. None for a
             model that was trained without a validation set.
+        model_age_range: The youngest and oldest ages that the model was trained on, outside
+            which nothing here holds. None if the model did not record them.
     """
 
     box: tuple[float, float, float, float]
@@ -24,11 +29,38 @@ class Face:
     score: float | None
     age: float
     interval: tuple[float, float] | None
+    model_age_range: tuple[float, float] | None
     _spread: float = field(repr=False)
-    _calibration: Calibration | None = field(repr=False, compare=False)
+    _evidence: Evidence = field(repr=False, compare=False)
 
-    def probability_at_least(self, age: float) -> float:
-        """The probability that this person is ``age`` or older."""
-        if self._calibration is None:
-            raise InputError("This model is not calibrated. Train it with a validation set.")
-        return self._calibration.chance_at_least(age, self.age, self._spread)
+    def probability_at_least(self, age: float) -> float | None:
+        """The probability that this person is ``age`` or older.
+
+        None if the model has no grounds for one; :meth:`note` then says why.
+        """
+        calibration = self._evidence.calibration
+        if self._evidence.why_no_probability(age) or calibration is None:
+            return None
+        return calibration.chance_at_least(age, self.age, self._spread)
+
+    def note(self, at_least: float = ADULT_AGE) -> str | None:
+        """The model's age range if it is narrow, and why ``at_least`` has no probability."""
+        return self._evidence.note(at_least)
+
+    def to_dict(self, at_least: float = ADULT_AGE) -> dict[str, Any]:
+        """Rounded plain data, as in the command's JSON, with the probability of ``at_least``."""
+        chance = self.probability_at_least(at_least)
+        return {
+            "box": _rounded(self.box, 1),
+            "age": round(self.age, 3),
+            "interval": self.interval and _rounded(self.interval, 2),
+            "probability_at_least": None if chance is None else {f"{at_least:g}": round(chance, 4)},
+            "score": self.score and round(self.score, 4),
+            "landmarks": self.landmarks and [_rounded(point, 1) for point in self.landmarks],
+            "model_age_range": self.model_age_range and _rounded(self.model_age_range, 2),
+            "note": self.note(at_least),
+        }
+
+
+def _rounded(values: Iterable[float], digits: int) -> list[float]:
+    return [round(value, digits) for value in values]

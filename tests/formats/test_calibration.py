@@ -33,6 +33,21 @@ def test_the_limit_is_the_conformal_rank():
     assert calibration.intervals(np.array([40.0]), np.ones(1), 0.99).tolist() == [[0, 125]]
 
 
+@pytest.mark.parametrize("count", [1, 2, 39])
+def test_too_few_faces_are_reported(count):
+    assert f"had {count}." in Calibration.fit(*draw(np.random.default_rng(0), count)).shortfall
+
+
+def test_forty_faces_are_enough():
+    assert Calibration.fit(*draw(np.random.default_rng(0), 40)).shortfall is None
+
+
+@pytest.mark.parametrize(("count", "strays"), [(100, 4), (10_000, 40)])
+def test_the_tested_ages_leave_out_stray_labels(count, strays):
+    ages = np.array([*np.resize(np.arange(20.0, 40), count), *[2, 99] * strays])
+    assert Calibration.fit(ages, ages + 1, np.ones(len(ages))).tested_ages == [20, 39]
+
+
 def test_probabilities_match_frequencies():
     random = np.random.default_rng(0)
     calibration = Calibration.fit(*draw(random, 5000))

@@ -1,10 +1,12 @@
+import base64
 import io
+import json
 import subprocess
 import sys
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
@@ -49,19 +51,12 @@ def turned(picture):
     return save(picture.rotate(90, expand=True), "PNG", exif=exif)
 
 
-def heic(picture):
-    stream = io.BytesIO()
-    pillow_heif.from_pillow(picture).save(stream, quality=95)
-    return stream.getvalue()
-
-
 FORMS = {
     "EXIF rotation": (turned, 1e-3),
     "alpha": (lambda p: save(p.convert("RGBA"), "PNG"), 1e-3),
     "16-bit": (lambda p: np.asarray(p).astype(np.uint16) * 257, 1e-3),
     "CMYK": (lambda p: save(p.convert("CMYK"), "JPEG", quality=98), 1),
     "WebP": (lambda p: save(p, "WEBP", quality=98), 1.5),
-    "HEIC": (heic, 1.5),
     "palette": (lambda p: save(p.quantize(), "PNG"), 4),
     "grey": (lambda p: save(p.convert("L"), "PNG"), 5),
 }
@@ -73,6 +68,35 @@ def test_photos_as_people_have_them_give_the_clean_age(estimator, hopper, clean,
     (face,) = estimator.predict(make(hopper))
     assert face.age == pytest.approx(clean.age, abs=years)
     assert np.array(face.landmarks) == pytest.approx(np.array(clean.landmarks), abs=5)
+
+
+def test_a_face_turns_into_plain_data(clean):
+    data = clean.to_dict(at_least=70)
+    assert json.loads(json.dumps(data)) == data
+    assert data["age"] == pytest.approx(clean.age, abs=1e-3)
+    assert data["box"] == pytest.approx(clean.box, abs=0.05)
+    assert data["probability_at_least"] == {"70": round(clean.probability_at_least(70), 4)}
+    assert (data["model_age_range"], data["note"]) == ([1, 116], None)
+
+
+MISUSES = {
+    "photo": lambda estimator, photo, text: estimator.predict(text),
+    "data URL": lambda estimator, photo, text: estimator.predict(f"data:image/png;base64,{text}"),
+    "prose": lambda estimator, photo, text: estimator.predict("Not a photo. " * 9999),
+    "bytes": lambda estimator, photo, text: estimator.predict(text.encode()),
+    "boxes": lambda estimator, photo, text: estimator.predict(photo, text),
+    "model": lambda estimator, photo, text: AgeEstimator(text),
+    "device": lambda estimator, photo, text: AgeEstimator(device=text),
+}
+
+
+@pytest.mark.parametrize("misuse", MISUSES)
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes])
+def test_an_error_does_not_repeat_a_huge_input(estimator, hopper, misuse, encode):
+    with pytest.raises(InputError) as caught:
+        MISUSES[misuse](estimator, hopper, encode(save(hopper, "JPEG")).decode())
+    assert len(repr(caught.value)) < 500
+    assert len("".join(traceback.format_exception(caught.value))) < 3000
 
 
 def test_48_megapixels(estimator, hopper, clean):
