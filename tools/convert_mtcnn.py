@@ -8,7 +8,7 @@ from facenet_pytorch.models.mtcnn import ONet, PNet, RNet
 from torch import Tensor, nn
 from torch.nn import functional
 
-from msdnn_mm.faces.detector import NETWORKS
+from msdnn_mm.faces.cascade import NETWORKS
 
 
 class ConvPReLU(nn.Module):
@@ -65,8 +65,13 @@ def pad_channels(network: nn.Module, first: str, second: str) -> None:
     after.weight.data = functional.pad(after.weight.data, (0, 0, 0, 0, 0, extra))
 
 
+def planes(images: Tensor) -> Tensor:
+    """(N, H, W, RGB or RGBX) uint8 as (N, 3, H, W) floats."""
+    return images.permute(0, 3, 1, 2)[:, :3].float()
+
+
 class Stage(nn.Module):
-    """One network, taking uint8 RGB pictures, or RGBX for the second."""
+    """One network. The first two take uint8 RGBX pictures, as Pillow holds them; the last, RGB."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
@@ -84,7 +89,7 @@ class Stage(nn.Module):
                 setattr(self.network, name, ConvPReLU(getattr(self.network, name)))
 
     def forward(self, images: Tensor) -> Tensor | tuple[Tensor, Tensor]:
-        *geometry, classes = self.network(images.permute(0, 3, 1, 2)[:, :3].float())
+        *geometry, classes = self.network(planes(images))
         return torch.cat([classes[:, 1:], *geometry], dim=1)
 
 
@@ -103,7 +108,7 @@ class ScanningStage(Stage):
         self.network = nn.Sequential(net.conv1, first, *rest, heads)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        logits, offsets = self.network(images.permute(0, 3, 1, 2).float()).split([1, 4], dim=1)
+        logits, offsets = self.network(planes(images)).split([1, 4], dim=1)
         # Keeping local peaks does the work of the first non-maximum suppression.
         peaks = logits.sigmoid() * (logits >= functional.max_pool2d(logits, 3, 1, 1))
         return peaks[:, 0], offsets
@@ -114,7 +119,7 @@ def main() -> None:
         free = {0: "batch", 1: "height", 2: "width"} if side == 12 else {0: "batch"}
         torch.onnx.export(
             (ScanningStage if side == 12 else Stage)(network).eval(),
-            (torch.zeros(1, side, side, 4 if side == 24 else 3, dtype=torch.uint8),),
+            (torch.zeros(1, side, side, 3 if side == 48 else 4, dtype=torch.uint8),),
             NETWORKS / f"{type(network).__name__.lower()}.onnx",
             input_names=["images"],
             dynamic_axes={"images": free},

@@ -1,21 +1,34 @@
-"""MTCNN on ONNX Runtime. ``tools/convert_mtcnn.py`` makes the networks from facenet-pytorch's."""
+"""Finding faces, whichever way up a photo is and however it is lit."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
 
 import numpy as np
 from PIL import Image
 
+from msdnn_mm.faces.bars import inside_bars
+from msdnn_mm.faces.boxes import best_of_overlapping
+from msdnn_mm.faces.cascade import Candidate, Cascade
+from msdnn_mm.faces.contrast import is_faint
 from msdnn_mm.faces.pyramid import WINDOW, Pyramid
-from msdnn_mm.faces.runtime import Network
+from msdnn_mm.faces.view import View
 from msdnn_mm.utils.errors import InputError
 
-NETWORKS = Path(__file__).with_name("networks")
 SMALLEST_PHOTO = 20
 
-_PROPOSE_THRESHOLD, _REFINE_THRESHOLD, _FINAL_THRESHOLD = 0.6, 0.5, 0.7
-_REFINE_SIDE, _FINAL_SIDE = 24, 48
-_BATCH = 256
+# Evidence is in log-odds. Below this, a candidate is no face.
+_ENOUGH = 2.4
+# Below this, a face may be a false box, and is listed after the others.
+_DOUBTFUL = 3.5
+# Faces with this much settle which way up the photo is, and no other view is searched.
+_CONVINCING = 5.0
+# Each further view is another chance of a false box, so its faces need this much more.
+_UNUSUAL_VIEW = 1.5
+# In degrees.
+_LYING_OVER = 35
+# The sides, in pixels, of the copies in which the light is judged and bars are sought.
+_THUMBNAIL_SIDE, _BARS_SIDE = 32, 192
 
 
 @dataclass(frozen=True)
@@ -27,8 +40,22 @@ class Detection:
     landmarks: np.ndarray
 
 
+def most_prominent(faces: Sequence[Detection], size: tuple[int, int]) -> Detection | None:
+    """The large, central and clear face in a picture of ``size``: the one a label is about."""
+
+    def prominence(face: Detection) -> float:
+        offset = (face.box[:2] + face.box[2:]) / 2 / size - 0.5
+        area = np.prod(face.box[2:] - face.box[:2])
+        # Scores crowd near 1. This power leaves 0.99 four fifths of its weight, and 0.92 a fifth.
+        return float(area * np.exp(-4 * offset @ offset) * face.score**20)
+
+    return max(faces, key=prominence, default=None)
+
+
 class FaceDetector:
     """Finds faces and their five landmarks. Safe to share between threads.
+
+    Positions are those of the picture as given, so an upside-down face has its eyes lowest.
 
     Args:
         min_face: The smallest face to look for, in pixels. By default 30, or a fiftieth of
@@ -39,101 +66,110 @@ class FaceDetector:
         if min_face is not None and not min_face >= WINDOW:
             raise InputError(f"The smallest face must be {WINDOW} pixels or more, not {min_face}.")
         self._min_face = min_face
-        self._propose, self._refine, self._finish = (
-            Network(NETWORKS / f"{name}.onnx") for name in ("pnet", "rnet", "onet")
-        )
+        self._cascade = Cascade()
 
     def detect(self, image: Image.Image) -> list[Detection]:
-        """The faces in an RGB picture, largest first."""
+        """The faces in an RGB picture, largest first, but doubtful ones last."""
         if min(image.size) < SMALLEST_PHOTO:
             return []
-        pyramid = self._pyramid(image)
-        boxes = self._proposals(image, pyramid)
-        scores, boxes, _ = _look(self._refine, pyramid, boxes, _REFINE_SIDE)
-        boxes = boxes[_best(boxes, scores, _REFINE_THRESHOLD, overlap=0.6)]
-        if len(boxes):
-            scores, boxes, _ = _look(self._finish, pyramid, boxes, _FINAL_SIDE)
-            boxes = boxes[_best(boxes, scores, 0.5, overlap=0.7, nested=True)]
-        if not len(boxes):
-            return []
-        # A second look from the corrected box steadies the landmarks, and so the age.
-        scores, boxes, landmarks = _look(self._finish, pyramid, boxes, _FINAL_SIDE)
-        kept = _best(boxes, scores, _FINAL_THRESHOLD, overlap=0.7, nested=True)
-        kept.sort(key=lambda index: boxes[index, 1] - boxes[index, 3])
-        boxes = boxes.clip(0, image.size * 2)
-        return [Detection(boxes[i], float(scores[i]), landmarks[i]) for i in kept]
+        view = self._first_view(image)
+        faces = self._search(view) or self._last_resort(image, view)
+        faces.sort(key=lambda face: (face.evidence < _DOUBTFUL, -face.height))
+        return [_detection(face, face.box.clip(0, image.size * 2)) for face in faces]
 
     def describe(self, image: Image.Image, boxes: np.ndarray) -> list[Detection]:
         """Landmarks and scores for boxes that something else found, in the order given."""
         if not len(boxes):
             return []
-        pyramid = self._pyramid(image)
-        _, corrected, _ = _look(self._finish, pyramid, boxes, _FINAL_SIDE)
-        scores, _, landmarks = _look(self._finish, pyramid, corrected, _FINAL_SIDE)
-        return list(map(Detection, boxes, scores.tolist(), landmarks))
+        view = self._first_view(image)
+        return [_detection(self._examine(view, box), box) for box in boxes]
 
     def main_face(self, image: Image.Image) -> Detection | None:
-        """The large, central face, which is the one that a dataset's label is about."""
+        """The most prominent face."""
+        return most_prominent(self.detect(image), image.size)
 
-        def prominence(face: Detection) -> float:
-            offset = (face.box[:2] + face.box[2:]) / 2 / image.size - 0.5
-            return float(np.prod(face.box[2:] - face.box[:2]) * np.exp(-4 * offset @ offset))
-
-        return max(self.detect(image), key=prominence, default=None)
-
-    def _pyramid(self, image: Image.Image) -> Pyramid:
+    def _first_view(self, image: Image.Image) -> View:
         default = min(max(30, (image.width * image.height) ** 0.5 / 50), min(image.size) / 1.5)
-        return Pyramid(image, self._min_face or max(default, WINDOW))
+        pyramid = Pyramid(image, self._min_face or max(default, WINDOW))
+        return View(pyramid, evened=is_faint(pyramid.level_for(image.width, _THUMBNAIL_SIDE).image))
 
-    def _proposals(self, image: Image.Image, pyramid: Pyramid) -> np.ndarray:
-        # No window fits round a face that fills the frame, so the frame is a proposal too.
-        centre, reach = np.array(image.size * 2) / 2, np.array([-1, -1, 1, 1]) * min(image.size)
-        found = [centre + np.outer([0.4, 0.5, 0.6], reach)]
-        for level in pyramid.scan_levels:
-            peaks, offsets = self._propose(np.asarray(level)[None])
-            rows, columns = np.nonzero(peaks[0] >= _PROPOSE_THRESHOLD)
-            corners = 2 * np.array([columns, rows, columns + WINDOW / 2, rows + WINDOW / 2]).T
-            scale = np.divide(image.size * 2, level.size * 2)
-            found.append((corners + WINDOW * offsets[0, :, rows, columns]) * scale)
-        return np.concatenate(found)
+    def _search(self, first: View) -> list[Candidate]:
+        """The first view's faces, unless they are unconvincing and another view has better."""
+        upright = [face for face in self._cascade.search(first) if face.evidence > _ENOUGH]
+        if any(_is_in_shadow(face, first) for face in upright):
+            return self._search(replace(first, evened=True)) or upright
+        # A face that lies far over may have neighbours that only a turned view shows.
+        if upright and median(face.tilt for face in upright) < _LYING_OVER:
+            if median(face.evidence for face in upright) >= _CONVINCING:
+                return upright
+            best = max(upright, key=lambda face: face.evidence)
+            # It may be part of a turned face, which a quick search for large faces would show.
+            turned = (replace(first, turns=turns) for turns in (1, 2, 3))
+            rivals = (self._cascade.search(view, best.height / 2) for view in turned)
+            if not any(_outweighs(rival, best) for faces in rivals for rival in faces):
+                return upright
+        others = [face for view in _other_views(first) for face in self._cascade.search(view)]
+        return _merged(upright, others)
+
+    def _last_resort(self, image: Image.Image, whole: View) -> list[Candidate]:
+        """The faces that bars hide from the search, or the one that overflows the frame."""
+        level = whole.pyramid.level_for(min(image.size), _BARS_SIDE)
+        width, height = level.image.size
+        middle = (width // 3, height // 3, width * 2 // 3, height * 2 // 3)
+        inside = inside_bars(level.image, middle)
+        box = np.divide(inside, level.scale * 2).clip(0, image.size * 2).round()
+        if inside == (0, 0, width, height) or min(box[2:] - box[:2]) < SMALLEST_PHOTO:
+            return self._close_up(whole)
+        view = self._first_view(image.crop(box.tolist()))
+        return [
+            replace(face, box=face.box + np.tile(box[:2], 2), landmarks=face.landmarks + box[:2])
+            for face in self._search(view) or self._close_up(view)
+        ]
+
+    def _close_up(self, first: View) -> list[Candidate]:
+        faces = (self._cascade.close_up(view) for view in [first, *_other_views(first)])
+        face = max(faces, key=lambda face: face.evidence)
+        return [face] if face.evidence > _ENOUGH + _UNUSUAL_VIEW * bool(face.turns) else []
+
+    def _examine(self, first: View, box: np.ndarray) -> Candidate:
+        face = self._cascade.examine(first, box)
+        if _is_in_shadow(face, first):
+            return self._examine(replace(first, evened=True), box)
+        if face.evidence >= _CONVINCING and face.tilt < _LYING_OVER:
+            return face
+        rivals = (self._cascade.examine(view, box) for view in _other_views(first))
+        rival = max(rivals, key=lambda rival: rival.evidence)
+        return rival if _outweighs(rival, face) else face
 
 
-def _look(
-    network: Network, pyramid: Pyramid, boxes: np.ndarray, side: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A network's score, corrected box and landmarks (if it gives any) for each box."""
-    # The networks take a stretched face at the photo's edge better than a black bar beside it.
-    boxes = _squared(boxes).clip(0, pyramid.size * 2)
-    cut = pyramid.rough_patches if side == _REFINE_SIDE else pyramid.patches
-    batches = (boxes[start : start + _BATCH] for start in range(0, len(boxes), _BATCH))
-    output = np.concatenate([network(cut(batch, side))[0] for batch in batches])
-    sides = boxes[:, 2:] - boxes[:, :2]
-    points = output[:, 5:].reshape(len(boxes), 2, -1).transpose(0, 2, 1)
-    landmarks = boxes[:, None, :2] + points * sides[:, None]
-    return output[:, 0], boxes + output[:, 1:5] * np.tile(sides, 2), landmarks
+def _other_views(first: View) -> list[View]:
+    views = [replace(first, turns=turns, evened=True) for turns in range(4)]
+    return [view for view in views if view != first] + [replace(views[0], grey=True)]
 
 
-def _squared(boxes: np.ndarray) -> np.ndarray:
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-    reach = np.maximum((boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True), 1) / 2
-    return np.concatenate([centres - reach, centres + reach], axis=1)
+def _is_in_shadow(face: Candidate, view: View) -> bool:
+    """Whether a face is faint in a bright picture, which leaves its landmarks unsteady."""
+    if view.evened:
+        return False
+    level = view.pyramid.level_for(face.height, _THUMBNAIL_SIDE)
+    left, top, right, bottom = (int(edge) for edge in face.box * (level.scale * 2))
+    return left < right and top < bottom and is_faint(level.image.crop((left, top, right, bottom)))
 
 
-def _best(
-    boxes: np.ndarray, scores: np.ndarray, threshold: float, overlap: float, nested: bool = False
-) -> list[int]:
-    """Non-maximum suppression. With ``nested``, overlap is a share of the smaller box."""
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > threshold)]
-    areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
-    kept = []
-    while len(order):
-        top, order = order[0], order[1:]
-        kept.append(int(top))
-        box, others = boxes[top], boxes[order]
-        sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
-        shared = np.maximum(sides, 0).prod(axis=1)
-        whole = (
-            np.minimum(areas[top], areas[order]) if nested else areas[top] + areas[order] - shared
-        )
-        order = order[shared <= overlap * whole]
-    return kept
+def _outweighs(rival: Candidate, face: Candidate) -> bool:
+    return rival.evidence > max(face.evidence, _ENOUGH + _UNUSUAL_VIEW)
+
+
+def _merged(upright: list[Candidate], others: list[Candidate]) -> list[Candidate]:
+    """The faces of all views. The best of them shows which way up the rest are likely to be."""
+    best = max(others, key=lambda face: face.evidence, default=None)
+    if best is None or best.evidence <= _ENOUGH + _UNUSUAL_VIEW:
+        return upright
+    faces = upright + others
+    boxes = np.array([face.box for face in faces])
+    evidence = np.array([f.evidence - _UNUSUAL_VIEW * (f.turns != best.turns) for f in faces])
+    return [faces[i] for i in best_of_overlapping(boxes, evidence, _ENOUGH, 0.5, nested=True)]
+
+
+def _detection(face: Candidate, box: np.ndarray) -> Detection:
+    return Detection(box, float(1 / (1 + np.exp(-face.evidence))), face.landmarks)
