@@ -1,60 +1,76 @@
-"""A model's error on spoiled copies of a list of ready crops.
+"""How far the form of a photo moves its age.
 
-Usage: python benchmarks/robustness.py LIST.csv [MODEL]
+Usage: python benchmarks/robustness.py {photos,boxes,crops} LIST.csv [--model M] [--only WORD ...]
+
+``photos`` detects the face in each form of raw photos. ``boxes`` hands the estimator its box.
+``crops`` takes a list of ready crops. Each row compares a form with the photo as it was taken.
 """
 
-import io
-import sys
-from collections.abc import Callable
+import argparse
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from photo_forms import CROP_FORMS, LIGHT_FORMS, PHOTO_FORMS, Form
 
 from msdnn_mm import AgeEstimator
 from msdnn_mm.datasets.locate import read_located
 from msdnn_mm.faces.photos import read_photo
+from msdnn_mm.inference.results import Face
+from msdnn_mm.utils.parallel import ordered_map
 
-RANDOM = np.random.default_rng(0)
-
-
-def compressed(crop: Image.Image) -> Image.Image:
-    crop.save(stream := io.BytesIO(), "JPEG", quality=20)
-    return read_photo(stream.getvalue())
-
-
-def grainy(crop: Image.Image) -> Image.Image:
-    pixels = np.asarray(crop) + RANDOM.normal(0, 8, (crop.height, crop.width, 1))
-    return Image.fromarray(pixels.clip(0, 255).round().astype(np.uint8))
+FORMS = {"photos": PHOTO_FORMS, "boxes": LIGHT_FORMS, "crops": CROP_FORMS}
+CHILD, ADULT = 13, 18
+HEADING = """\
+| form | found % | moved | children moved | children called adult | MAE | bias |
+| --- | ---: | ---: | ---: | ---: | ---: | ---: |"""
 
 
-def turned(crop: Image.Image, shift: float = 0) -> Image.Image:
-    return crop.rotate(8, Image.Resampling.BICUBIC, translate=(shift * crop.width, 0))
+def first_ages(results: Iterable[list[Face]]) -> np.ndarray:
+    return np.array([faces[0].age if faces else np.nan for faces in results])
 
 
-DETECTED = "turned 8 degrees in a larger picture, and detected"
-SPOILERS: dict[str, Callable[[Image.Image], Image.Image]] = {
-    "as it is": lambda crop: crop,
-    "grey": ImageOps.grayscale,
-    "blurred by 1% of the side": lambda c: c.filter(ImageFilter.GaussianBlur(c.width / 100)),
-    "48 px": lambda crop: crop.resize((48, 48)),
-    "turned 8 degrees and shifted 4%": lambda crop: turned(crop, 0.04),
-    "JPEG quality 20": compressed,
-    "grain of 8 grey levels": grainy,
-    DETECTED: lambda crop: turned(ImageOps.expand(crop, crop.width // 4, "grey")),
-}
+def mean(values: np.ndarray) -> float:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else np.nan
+
+
+def print_row(name: str, ages: np.ndarray, as_taken: np.ndarray, truth: np.ndarray) -> None:
+    found, children, moved = ~np.isnan(ages), truth < CHILD, np.abs(ages - as_taken)
+    print(
+        f"| {name} | {100 * found.mean():.1f} | {mean(moved):.2f} | {mean(moved[children]):.2f} "
+        f"| {np.sum(ages[children] >= ADULT)} of {found[children].sum()} "
+        f"| {mean(np.abs(ages - truth)):.2f} | {mean(ages - truth):+.2f} |",
+        flush=True,
+    )
 
 
 def main() -> None:
-    records, estimator = read_located(Path(sys.argv[1])).checked(), AgeEstimator(*sys.argv[2:])
-    crops = [read_photo(record.file) for record in records]
-    for name, spoil in SPOILERS.items():
-        found = estimator.predict(list(map(spoil, crops)), cropped=name != DETECTED)
-        errors = np.array([f[0].age - r.age for f, r in zip(found, records, strict=True) if f])
-        print(
-            f"{name}: MAE {np.abs(errors).mean():.2f}, bias {errors.mean():+.2f}, "
-            f"{len(errors)} of {len(records)} faces"
-        )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=FORMS)
+    parser.add_argument("list", type=Path)
+    parser.add_argument("--model")
+    parser.add_argument("--only", nargs="+", default=[""], help="forms with one of these words")
+    args = parser.parse_args()
+    records, estimator = read_located(args.list).checked(), AgeEstimator(args.model)
+    cropped, truth = args.kind == "crops", np.array([record.age for record in records])
+    originals = estimator.predict([record.file for record in records], cropped=cropped)
+
+    def in_form(form: Form, index: int) -> list[Face]:
+        # A form is made round the face, so a photo in which none was found counts as missed.
+        if not originals[index]:
+            return []
+        box = originals[index][0].box
+        photo = form(read_photo(records[index].file), box)
+        return estimator.predict(photo, [box] if args.kind == "boxes" else None, cropped=cropped)
+
+    print(HEADING)
+    as_taken = first_ages(originals)
+    print_row("as taken", as_taken, as_taken, truth)
+    for name, form in FORMS[args.kind].items():
+        if any(word in name for word in args.only):
+            results = ordered_map(lambda i, form=form: in_form(form, i), range(len(records)))
+            print_row(name, first_ages(results), as_taken, truth)
 
 
 if __name__ == "__main__":
