@@ -17,12 +17,13 @@ demo: install
 	$(BIN)/msdnn demo
 
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Needs UTKFace in $MSDNN_DATA. A run that is broken off or finished is resumed, not repeated.
 shipped-model: install

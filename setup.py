@@ -22,6 +22,7 @@ PLUGIN = [
     "matplotlib>=3.8",
     "onnx>=1.17,<2",
     "platformdirs>=4",
+    "python-calamine>=0.4",
     "pyyaml>=6",
     "scipy>=1.11",
     "timm>=1.0.15,<2",
@@ -35,10 +36,14 @@ MMPRETRAIN = [
 ]
 DEVELOP = [
     "facenet-pytorch==2.5.3",
+    "hypothesis",
+    "import-linter",
     "mypy",
+    "openpyxl",
     "playwright",
     "psutil",
     "pytest",
+    "pytest-xdist",
     "ruff",
     "scikit-learn",
 ]

@@ -13,8 +13,9 @@ from matplotlib.cbook import get_sample_data
 from PIL import Image
 from processes import hardware, measure
 
-from msdnn_mm.datasets.records import Record, write_list
-from msdnn_mm.evaluation.predictions import Run
+from msdnn_mm.datasets.lists import write_list
+from msdnn_mm.datasets.records import Record
+from msdnn_mm.formats.predictions import Run
 
 CONFIG = "msdnn_fast_csv"
 API = """

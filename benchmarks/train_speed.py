@@ -13,8 +13,8 @@ from pathlib import Path
 import torch
 from processes import ROOT, hardware, last_logged, measure
 
-from msdnn_mm.cli.configs import load_config
-from msdnn_mm.engine.data import list_from_config
+from msdnn_mm.engine.configs import load_config
+from msdnn_mm.engine.data import RunData
 
 BATCH = 32
 WARM_UP_STEPS = 4
@@ -82,7 +82,7 @@ def compare_time_to_accuracy(goal: float, stock_rate: float, scratch: Path) -> N
     config.dump(scratch / "fast.py")
     log, cache = scratch / "log", scratch / "cache"
     ours = measure(ROOT / "tools/train.py", scratch / "fast.py", log=log, MSDNN_CACHE=cache).seconds
-    stock = 5 * len(list_from_config(config)["train"]) / stock_rate
+    stock = 5 * len(RunData.of_config(config).plan.parts["train"][0].records) / stock_rate
     print(
         f"validation MAE {last_logged(scratch / 'fast', 'age/mae'):.2f} (goal {goal}) in "
         f"{ours:.0f} s; five epochs at stock's rate: {stock:.0f} s, {stock / ours:.1f}x"

@@ -19,5 +19,5 @@ optim_wrapper = dict(
     paramwise_cfg=dict(custom_keys={"neck.": dict(lr_mult=30), "head.": dict(lr_mult=30)}),
 )
 train_cfg = dict(epochs_at_10k=11, validations=3)
-custom_hooks = []  # Weight averaging is unmeasured on this backbone.
+weight_averaging = False  # It is unmeasured on this backbone.
 auto_scale_lr = dict(base_batch_size=32)

@@ -17,6 +17,13 @@ def data_home() -> Path:
     return Path(os.environ.get("MSDNN_DATA") or "data").expanduser()
 
 
+def cache_root() -> Path:
+    """``$MSDNN_CACHE``, or the user's cache folder."""
+    from platformdirs import user_cache_path  # A prediction-only install has no cache.
+
+    return Path(os.environ.get("MSDNN_CACHE") or user_cache_path("msdnn_mm")).expanduser()
+
+
 def find_config(name: str, suffix: str = ".py") -> Path:
     """A file as given, or a shipped config by its name."""
     if Path(name).is_file():
@@ -28,16 +35,3 @@ def find_config(name: str, suffix: str = ".py") -> Path:
         return shipped[stem]
     close = difflib.get_close_matches(stem, shipped, n=4) or sorted(shipped)
     raise InputError(f"There is no config {name}. Give a file, or a name like {', '.join(close)}.")
-
-
-def find_weights(name: str | Path) -> Path:
-    """A file as given, a work folder's best checkpoint, or the model called ``shipped``."""
-    path = SHIPPED_MODEL if name == "shipped" else Path(name).expanduser()
-    if path.is_dir():
-        found = list(path.glob("best_*.pth")) or list(path.glob("epoch_*.pth"))
-        if not found:
-            raise InputError(f"{path} holds no checkpoint. Train first, or name the file.")
-        return max(found, key=lambda file: (len(file.name), file.name))
-    if not path.is_file():
-        raise InputError(f"{path} does not exist. Give a checkpoint, work folder or .onnx file.")
-    return path

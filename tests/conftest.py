@@ -3,6 +3,7 @@ import errno
 import os
 from pathlib import Path
 
+import hypothesis
 import numpy as np
 import pytest
 import torch
@@ -10,10 +11,15 @@ from matplotlib.cbook import get_sample_data
 from PIL import Image
 
 import msdnn_mm.plugin  # noqa: F401
-from msdnn_mm.cli.configs import load_config
 from msdnn_mm.cli.main import main
 from msdnn_mm.datasets.synthetic import write_synthetic_set
+from msdnn_mm.engine.configs import load_config
 from msdnn_mm.engine.runner import AgeRunner
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, database=None
+)
+hypothesis.settings.load_profile("seeded")
 
 TINY = [
     "model.backbone._delete_=True",

@@ -3,8 +3,11 @@ import subprocess
 import sys
 
 import pytest
+from mmengine import registry
 
-from msdnn_mm import InputError, compat
+from msdnn_mm import InputError
+from msdnn_mm.compat import imports, memory
+from msdnn_mm.compat.registration import COMPONENTS
 
 
 def python(code):
@@ -23,6 +26,36 @@ print(MODELS.get("AdaptiveLoss").__name__, DATASETS.get("AgeCSV").__name__)
     assert python(code).split() == ["AdaptiveLoss", "AgeCSV"]
 
 
+def test_a_program_that_uses_mmengine_is_left_alone_until_it_asks_for_a_component():
+    code = """
+import sys
+from mmengine.registry import MODELS
+had_torch = "torch" in sys.modules
+from msdnn_mm import AgeEstimator
+AgeEstimator()
+assert MODELS.get("SomebodyElses") is None and ("torch" in sys.modules) == had_torch
+from mmengine.runner import CheckpointLoader
+loaders = dict(CheckpointLoader._schemes)
+assert not any("msdnn_mm" in loader.__module__ for loader in loaders.values())
+assert "mmpretrain" not in sys.modules
+print(MODELS.get("AgeRegressor").__name__, loaders != CheckpointLoader._schemes)
+"""
+    assert python(code).split() == ["AgeRegressor", "True"]
+
+
+def test_the_names_that_register_on_demand_are_all_our_components():
+    registries = [
+        value for value in vars(registry).values() if isinstance(value, registry.Registry)
+    ]
+    components = {
+        name
+        for found in registries
+        for name, component in found.module_dict.items()
+        if component.__module__.startswith("msdnn_mm.")
+    }
+    assert components == COMPONENTS
+
+
 @pytest.mark.parametrize(
     ("fault", "fix"),
     [
@@ -34,9 +67,9 @@ def test_a_failed_import_names_the_command_that_fixes_it(monkeypatch, fault, fix
     def fail(name):
         raise ImportError(fault)
 
-    monkeypatch.setattr(compat, "import_module", fail)
+    monkeypatch.setattr(imports, "import_module", fail)
     with pytest.raises(InputError, match=fix):
-        compat.import_mmpretrain()
+        imports.import_mmpretrain()
 
 
 def test_the_multimodal_part_is_left_out_under_transformers_5(monkeypatch):
@@ -44,7 +77,7 @@ def test_the_multimodal_part_is_left_out_under_transformers_5(monkeypatch):
 
     monkeypatch.setattr(dependency, "WITH_MULTIMODAL", True)
     monkeypatch.setattr(dependency, "satisfy_requirement", lambda need: need == "transformers>=5")
-    compat.import_mmpretrain()
+    imports.import_mmpretrain()
     assert not dependency.WITH_MULTIMODAL
 
 
@@ -52,7 +85,7 @@ def test_the_multimodal_part_is_left_out_under_transformers_5(monkeypatch):
 def test_freed_memory_is_used_again_without_page_faults():
     code = """
 import resource
-from msdnn_mm.compat import keep_freed_memory
+from msdnn_mm.compat.memory import keep_freed_memory
 keep_freed_memory()
 b"x" * 10**8
 before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
@@ -67,7 +100,7 @@ def test_slurm_on_a_cpu_starts_gloo():
 import os, torch.distributed as d
 os.environ.update(SLURM_PROCID="0", SLURM_NTASKS="1", SLURM_LOCALID="0")
 os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT="0")
-from msdnn_mm.compat import start_cpu_process_group
+from msdnn_mm.compat.distributed import start_cpu_process_group
 start_cpu_process_group("slurm")
 print(d.get_backend(), d.get_world_size())
 """
@@ -75,7 +108,7 @@ print(d.get_backend(), d.get_world_size())
 
 
 def test_the_collector_is_paused_and_comes_back_after_an_error():
-    with pytest.raises(KeyError), compat.paused_collector():
+    with pytest.raises(KeyError), memory.paused_collector():
         assert not gc.isenabled()
         raise KeyError
     assert gc.isenabled()

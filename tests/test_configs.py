@@ -5,11 +5,11 @@ import torch
 from mmengine.optim import build_optim_wrapper
 from mmpretrain.registry import MODELS
 
-from msdnn_mm.cli.configs import load_config
-from msdnn_mm.engine.data import dataset_slots
-from msdnn_mm.engine.grid import read_grid
+from msdnn_mm.engine.configs import load_config
+from msdnn_mm.engine.grid_file import read_grid
+from msdnn_mm.engine.sources import dataset_slots, spelled_out
 from msdnn_mm.locations import CONFIGS
-from msdnn_mm.weights.rebuild import plain, vetted
+from msdnn_mm.weights.rebuild import as_plain_data, only_known_layers
 
 SHIPPED = sorted(path.stem for path in CONFIGS.rglob("*.py") if "_base_" not in path.parts)
 STEPPED = set()
@@ -19,13 +19,14 @@ STEPPED = set()
 def test_every_config_builds_and_each_distinct_model_takes_a_step(name):
     config = load_config(name, [])
     for split in ("train", "val", "test"):
-        assert len(list(dataset_slots(config[f"{split}_dataloader"]))) == 1
-    description = json.dumps(plain(config.model))
+        loader = spelled_out(config[f"{split}_dataloader"], config.data)
+        assert len(list(dataset_slots(loader))) == len(config.data.get("sources", [name]))
+    description = json.dumps(as_plain_data(config.model))
     if description in STEPPED:
         return
     STEPPED.add(description)
     model = MODELS.build(config.model)
-    assert vetted(json.loads(description), name) == json.loads(description)
+    assert only_known_layers(json.loads(description), name) == json.loads(description)
     assert (len(model.neck.in_channels) == 1) == name.startswith("last_")
     side, before = config.data.get("size", 96), model.head.fc.weight.clone()
     faces = torch.randint(256, (2, side, side, 3), dtype=torch.uint8)

@@ -17,6 +17,7 @@ default_hooks = dict(
     checkpoint=dict(type="AgeCheckpointHook", save_best="age/mae", rule="less"),
     visualization=dict(type="AgeVisualizationHook"),
 )
+custom_hooks = []
 # Each logged loss is already the mean of the steps since the last.
 log_processor = dict(custom_cfg=[dict(data_src="loss", method_name="current")])
 env_cfg = dict(cudnn_benchmark=True, dist_cfg=dict(backend="nccl"))

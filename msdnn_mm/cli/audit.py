@@ -1,13 +1,13 @@
 """``msdnn audit``."""
 
 import argparse
-from importlib import import_module
 from pathlib import Path
 
-from msdnn_mm.cli.configs import add_config_options, load_config
-from msdnn_mm.datasets.locate import read_located
-from msdnn_mm.datasets.records import Record, read_list
-from msdnn_mm.evaluation.audit import Finding, audit
+from msdnn_mm.cli.configs import add_column_options, add_config_options
+from msdnn_mm.datasets.lists import read_tables
+from msdnn_mm.datasets.records import Record
+from msdnn_mm.datasets.tables import TEXT_SUFFIXES, WORKBOOK_SUFFIXES
+from msdnn_mm.evaluation.audit import Finding, audit, naming_people_of, records_to_audit
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import csv_bytes, printable, write_results
 
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, help="write the findings to this CSV, not the screen")
     parser.add_argument("--overwrite", action="store_true", help="replace that file")
+    add_column_options(parser)
     add_config_options(parser)
 
 
@@ -29,12 +30,12 @@ def run(options: argparse.Namespace) -> int:
         if len(set(paths)) < len(paths):
             raise InputError("A list is named twice. Name each once.")
         is_unique = len({path.stem for path in paths}) == len(paths)
-        splits = {path.stem if is_unique else str(path): _read(path) for path in paths}
-    elif paths[0].suffix.lower() in (".csv", ".tsv", ".txt"):
+        tables = read_tables(paths, options.person_column, options.age_column)
+        splits = {t.path.stem if is_unique else str(t.path): records_to_audit(t) for t in tables}
+    elif paths[0].suffix.lower() in (*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, ".txt"):
         raise InputError(f"{paths[0]} is one list. Give two or more, or a config.")
     else:
-        config = load_config(options.sources[0], options.cfg_options)
-        splits = import_module("msdnn_mm.engine.data").list_from_config(config)
+        splits = _splits_of_config(options)
         if len(splits) < 2:
             raise InputError(f"{paths[0]} has fewer than two age datasets to compare.")
     result = audit(splits)
@@ -44,10 +45,18 @@ def run(options: argparse.Namespace) -> int:
     else:
         for finding in result.findings:
             print("{}: [{}] {}  [{}] {}  {}".format(*map(printable, finding)).rstrip())
-    print(*result.summary, sep="\n")
+    print(*map(printable, result.summary), sep="\n")
     return int(result.leaks)
 
 
-def _read(path: Path) -> list[Record]:
-    located = read_located(path)
-    return (located if located.records else read_list(path)).checked()
+def _splits_of_config(options: argparse.Namespace) -> dict[str, list[Record]]:
+    # These import torch, which lists alone do not need.
+    from msdnn_mm.engine.configs import load_config
+    from msdnn_mm.engine.data import RunData
+
+    plan = RunData.of_config(load_config(options.sources[0], options.cfg_options)).plan
+    return {
+        split: [r for part in parts for r in naming_people_of(part.people_of, part.records)]
+        for split, parts in plan.parts.items()
+        if parts
+    }

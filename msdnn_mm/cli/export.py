@@ -5,9 +5,10 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from msdnn_mm.locations import find_config, find_weights
+from msdnn_mm.locations import find_config
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import check_outputs, write_file
+from msdnn_mm.weights.model_file import ModelFile, find_weights, is_export
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     source = find_weights(options.checkpoint)
     check_outputs([options.out], [source], options.overwrite)
-    if options.out.suffix.lower() != ".onnx":
+    if not is_export(options.out):
         raise InputError(f"{options.out} must end in .onnx, which is how a model is recognised.")
     for module in ("msdnn_mm.plugin", *options.custom_imports):
         import_module(module)
@@ -38,13 +39,12 @@ def run(options: argparse.Namespace) -> int:
     from mmengine.config import Config
 
     from msdnn_mm.deploy.export import export, serialise
-    from msdnn_mm.deploy.network import CropsToAges
-    from msdnn_mm.deploy.quantise import quantise
-    from msdnn_mm.engine.data import rebuild_datasets
+    from msdnn_mm.deploy.quantise import quantise, train_and_val
+    from msdnn_mm.models.crops_to_ages import CropsToAges
     from msdnn_mm.weights.rebuild import load_model
 
     config = Config.fromfile(find_config(options.config)) if options.config else None
-    model, description = load_model(source, config)
+    model, description = load_model(ModelFile.open(source), config)
     if description.framing is None:
         raise InputError(
             f"{source} was tested through a pipeline of its own, which a file cannot carry. "
@@ -53,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
     graph, difference = export(CropsToAges(model), description.framing.size, options.half_weights)
     print(f"The graph agrees with PyTorch within {difference:.5f} years.")
     if options.int8:
-        graph, calibration, report = quantise(graph, *rebuild_datasets(description, config))
+        graph, calibration, report = quantise(graph, *train_and_val(description, config))
         description = replace(description, calibration=calibration)
         print(report)
     write_file(options.out, serialise(graph, description))

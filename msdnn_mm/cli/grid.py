@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msdnn_mm.cli.configs import add_config_options
 from msdnn_mm.cli.leaderboard import publish
-from msdnn_mm.engine.grid import read_grid, run_grid
 from msdnn_mm.locations import find_config
 
 
@@ -19,10 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    # These import torch, which --help should not wait for.
+    from msdnn_mm.engine.grid import Grid
+    from msdnn_mm.engine.grid_file import read_grid
+
     path = find_config(options.grid, ".yaml")
-    jobs = read_grid(path, options.cfg_options)
-    for message in run_grid(jobs, options.work_dir, options.processes):
+    grid = Grid(read_grid(path, options.cfg_options), options.work_dir, options.processes)
+    for message in grid.run():
         print(message, flush=True)
-    folders = [job.folder(options.work_dir) for job in jobs]
-    publish(folders, options.work_dir / "leaderboards" / path.stem, overwrite=True)
+    publish(grid.results, options.work_dir / "leaderboards" / path.stem, overwrite=True)
     return 0

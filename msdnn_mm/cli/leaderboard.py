@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msdnn_mm.evaluation.leaderboard.report import as_files, as_text, make_sections
-from msdnn_mm.evaluation.predictions import find_prediction_files, read_run
+from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 from msdnn_mm.utils.files import write_results
 
 

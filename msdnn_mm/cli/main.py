@@ -14,6 +14,7 @@ COMMANDS = {
     "train": "train from a config, with MMPretrain's flags",
     "test": "test a checkpoint and save its predictions, with MMPretrain's flags",
     "prepare": "align a config's images ahead of training",
+    "browse": "draw sheets of a config's aligned and augmented crops, by source",
     "split": "write splits or folds with nobody on both sides",
     "audit": "find people and pictures that splits share",
     "leaderboard": "compare saved predictions",

@@ -19,11 +19,11 @@ from msdnn_mm.inference.claims import Evidence
 from msdnn_mm.inference.estimator import AgeEstimator
 from msdnn_mm.inference.results import ADULT_AGE, Face
 from msdnn_mm.inference.writers import WRITERS, PhotoResult, ResultWriter
-from msdnn_mm.locations import find_weights
 from msdnn_mm.utils.console import output_reader_gone
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import check_outputs, printable, spooled_open, write_results
 from msdnn_mm.utils.parallel import ordered_map
+from msdnn_mm.weights.model_file import find_weights
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

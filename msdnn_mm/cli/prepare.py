@@ -1,9 +1,9 @@
 """``msdnn prepare``."""
 
 import argparse
-from importlib import import_module
 
-from msdnn_mm.cli.configs import add_config_options, load_config
+from msdnn_mm.cli.configs import add_config_options
+from msdnn_mm.utils.files import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,9 +12,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    config = load_config(options.config, options.cfg_options)
-    for datasets in import_module("msdnn_mm.engine.data").build_from_config(config).values():
-        for dataset in datasets:
-            for path in dataset.faceless:
-                print(f"no face found, kept as a centre crop: {path}")
+    # These import torch, which --help should not wait for.
+    from msdnn_mm.engine.configs import load_config
+    from msdnn_mm.engine.finetuning import training_data
+
+    for part in training_data(load_config(options.config, options.cfg_options)).plan.all_parts():
+        print(printable(part.summary()))
+        for path in part.faceless:
+            print(f"no face found, kept as a centre crop: {printable(path)}")
+        for path in part.crowded:
+            print(f"several faces, the large central one taken: {printable(path)}")
     return 0

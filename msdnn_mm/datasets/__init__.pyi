@@ -1,7 +1,7 @@
-from .base import AgeDataset as AgeDataset
-from .sets import AFAD as AFAD
-from .sets import CACD as CACD
-from .sets import FGNET as FGNET
-from .sets import MORPH2 as MORPH2
-from .sets import AgeCSV as AgeCSV
-from .sets import UTKFace as UTKFace
+from .dataset import AFAD as AFAD
+from .dataset import CACD as CACD
+from .dataset import FGNET as FGNET
+from .dataset import MORPH2 as MORPH2
+from .dataset import AgeCSV as AgeCSV
+from .dataset import AgeDataset as AgeDataset
+from .dataset import UTKFace as UTKFace

@@ -1,60 +1,73 @@
-"""Choosing how a set's faces are framed, and filling the crop cache."""
+"""Cropping a set's faces once, into the cache."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, dataclass
 
 import numpy as np
-from PIL import Image
 
-from msdnn_mm.datasets.cache import ImageCache, Lookup
-from msdnn_mm.datasets.records import Record
-from msdnn_mm.faces.detector import FaceDetector
-from msdnn_mm.faces.framing import Framing, Template, as_template, centre_square
+from msdnn_mm import faces
+from msdnn_mm.datasets.cache import ImageCache
+from msdnn_mm.datasets.records import Listing, Record
+from msdnn_mm.datasets.survey import Survey
+from msdnn_mm.faces.detector import FaceDetector, most_prominent
+from msdnn_mm.faces.framing import Framing, centre_square
+from msdnn_mm.faces.photos import read_photo
+from msdnn_mm.faces.warping import UNIT_CORNERS, Square
 
-_SURVEY_SIZE = 200
-# A face this tall, as a share of its picture, has been cropped already.
-_FILLS_FRAME = 0.62
 
+@dataclass(frozen=True)
+class Crops:
+    """Each record's row in a cache, and its photo's faces. With none, the crop is the centre."""
 
-def template_of_crops(records: Sequence[Record], known_cropped: bool) -> Template | None:
-    """Where the landmarks lie in a set of ready crops. None for raw photos, or with no faces."""
-    detector = FaceDetector()
-
-    def measure(image: Image.Image) -> tuple[np.ndarray, bool]:
-        if (face := detector.main_face(image)) is None:
-            return np.zeros((7, 2)), False
-        corner, side = centre_square(image)
-        return (np.concatenate([face.landmarks, face.box.reshape(2, 2)]) - corner) / side, True
-
-    sample = sorted(records, key=lambda record: record.file)[:: len(records) // _SURVEY_SIZE + 1]
-    cache = ImageCache("landmarks", None, (7, 2), "float32")
-    lookup = cache.fill(sample, measure)
-    points = cache.open()[lookup.rows[lookup.flags]]
-    crops = points if known_cropped else points[points[:, 6, 1] - points[:, 5, 1] > _FILLS_FRAME]
-    if len(crops) <= max(len(points) / 2, len(sample) / 10):
-        return None
-    return as_template(np.median(crops[:, :5], axis=0))
+    cache: ImageCache
+    rows: np.ndarray
+    face_counts: np.ndarray
 
 
 def fill_crops(
-    records: Sequence[Record], root: Path, framing: Framing, cropped: bool
-) -> tuple[ImageCache, Lookup]:
-    """Crop every record once. A row's flag says that no face was found, so it is the centre."""
+    records: Sequence[Record], name: str, framing: Framing, cropped: bool, unpadded: bool
+) -> Crops:
+    """Crop the records that are not in the cache yet.
+
+    Args:
+        records: Identified records.
+        name: Their set's name. Each set has a cache of its own, so that none waits for another.
+        framing: How to crop.
+        cropped: Whether they are ready crops, in which no face is looked for.
+        unpadded: Whether to move a crop that would reach past its picture back inside it.
+    """
     detector = FaceDetector()
-    # Crops made for another template are moved onto this one as a whole, without detection.
-    own = template_of_crops(records, known_cropped=True) if cropped else None
+    # Crops made for another template are moved onto this one as a whole.
+    own = Survey.of(records).template(known_cropped=True) if cropped else None
     if own and framing.is_like(own):
         own = None
 
-    def crop(image: Image.Image) -> tuple[np.ndarray, bool]:
+    def crop(record: Record) -> tuple[np.ndarray, bytes]:
+        image = read_photo(record.file)
         if cropped:
             corner, side = centre_square(image)
-            return framing.crop(image, corner + np.array(own) * side if own else None), False
-        face = detector.main_face(image)
-        return framing.crop(image, face.landmarks if face else None), face is None
+            count, landmarks = 1, corner + np.array(own) * side if own else None
+        else:
+            found = detector.detect(image)
+            face = most_prominent(found, image.size)
+            count, landmarks = len(found), face.landmarks if face else None
+        if unpadded and landmarks is not None:
+            landmarks = _moved_inside(landmarks, framing, image.size)
+        return framing.crop(image, landmarks), bytes([min(count, 255)])
 
     as_they_are = cropped and own is None
-    settings = [str(root.resolve()), None if as_they_are else [asdict(framing), cropped, own]]
-    cache = ImageCache("crops", settings, (framing.size, framing.size, 3), "uint8")
-    return cache, cache.fill(records, crop)
+    alignment = None if as_they_are else [asdict(framing), cropped, own, unpadded]
+    shape = (framing.size, framing.size, 3)
+    cache = ImageCache("crops", [name, faces.VERSION, alignment], shape, "uint8")
+    lookup = cache.fill(records, crop)
+    Listing(list(records), lookup.problems).checked()
+    return Crops(cache, lookup.rows, lookup.notes[:, 0])
+
+
+def _moved_inside(landmarks: np.ndarray, framing: Framing, size: tuple[int, int]) -> np.ndarray:
+    """Landmarks shifted, and shrunk if need be, so that their crop is all within the picture."""
+    points = Square.fitted(np.array(framing.template), landmarks).place(UNIT_CORNERS)
+    corners = np.column_stack([points.real, points.imag])
+    centre, reach = corners.mean(axis=0), np.ptp(corners, axis=0) / 2
+    scale = min(1, (np.array(size) / 2 / reach).min())
+    return centre.clip(scale * reach, size - scale * reach) + scale * (landmarks - centre)

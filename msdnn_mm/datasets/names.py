@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from msdnn_mm.datasets.tables import fold
+from msdnn_mm.utils.text import caseless
 
 _GENDERS = {"m": "male", "f": "female", "0": "male", "1": "female", "111": "male", "112": "female"}
 
@@ -13,18 +13,20 @@ class Naming:
     """A set's file names.
 
     Args:
+        name: The set's name, which is also its usual folder's.
         pattern: Matches the end of a lower-case path, with a group for the age and each label.
         depth: How many parts at the end of a path identify an image.
         coral_offset: What CORAL's lists subtract from each age.
     """
 
+    name: str
     pattern: re.Pattern[str]
     depth: int = 1
     coral_offset: int = 0
 
     def key(self, path: str) -> str:
         """The part of a path that is the same in everyone's copy."""
-        return fold("/".join(path.replace("\\", "/").split("/")[-self.depth :]))
+        return caseless("/".join(path.replace("\\", "/").split("/")[-self.depth :]))
 
     def labels(self, path: str) -> dict[str, str]:
         """The age and labels in a name; empty if it is not one of this set's."""
@@ -36,12 +38,20 @@ class Naming:
 
 
 MORPH2_NAMES = Naming(
-    re.compile(r"0*(?P<subject>\d+)_\d+(?P<gender>[mf])(?P<age>\d+)\.\w+"), coral_offset=16
+    "morph2",
+    re.compile(r"0*(?P<subject>\d+)_\d+(?P<gender>[mf])(?P<age>\d+)\.\w+"),
+    coral_offset=16,
 )
-CACD_NAMES = Naming(re.compile(r"(?P<age>\d+)_(?P<subject>.+)_\d+\.\w+"), coral_offset=14)
+CACD_NAMES = Naming("cacd", re.compile(r"(?P<age>\d+)_(?P<subject>.+)_\d+\.\w+"), coral_offset=14)
 AFAD_NAMES = Naming(
-    re.compile(r"(?P<age>\d+)/(?P<gender>11[12])/(?P<subject>[^-.]+)[^/]*"), 3, coral_offset=15
+    "afad",
+    re.compile(r"(?P<age>\d+)/(?P<gender>11[12])/(?P<subject>[^-.]+)[^/]*"),
+    3,
+    coral_offset=15,
 )
 # A few names lack a field, and nothing says which, so those give the age alone.
-UTKFACE_NAMES = Naming(re.compile(r"(?P<age>\d+)_(?:(?P<gender>\d)_(?P<race>\d)_)?.*"))
-FGNET_NAMES = Naming(re.compile(r"(?P<subject>\d+)a(?P<age>\d+)[a-z]?\.\w+"))
+UTKFACE_NAMES = Naming("utkface", re.compile(r"(?P<age>\d+)_(?:(?P<gender>\d)_(?P<race>\d)_)?.*"))
+FGNET_NAMES = Naming("fgnet", re.compile(r"(?P<subject>\d+)a(?P<age>\d+)[a-z]?\.\w+"))
+
+CORAL_NAMINGS = (MORPH2_NAMES, CACD_NAMES, AFAD_NAMES)
+PUBLIC_SETS = frozenset(naming.name for naming in (*CORAL_NAMINGS, UTKFACE_NAMES, FGNET_NAMES))

@@ -1,55 +1,73 @@
-"""Labelled images, and the lists that hold them."""
+"""Labelled images, and what is wrong with the rest of their list."""
 
-import os
-import re
-from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
-from msdnn_mm.datasets.names import AFAD_NAMES, CACD_NAMES, MORPH2_NAMES, Naming
-from msdnn_mm.datasets.tables import Table, fold, parse_number, read_table
+from msdnn_mm.locations import cache_root
 from msdnn_mm.utils.errors import InputError
-from msdnn_mm.utils.files import csv_bytes, digest, write_file
+from msdnn_mm.utils.files import digest, printable, write_file
+from msdnn_mm.utils.text import EXAMPLES, caseless
 
 MAX_AGE = 125
-# Files that systems leave in folders, and the rows that spreadsheets add under a table.
-_NOT_AN_IMAGE = re.compile(
-    r"(^|/)(\._[^/]*|thumbs\.db|\.ds_store)$|^((grand |sub)?total|sum|mean|average):?$", re.I
-)
-_NOBODY = frozenset(("", "-", "?", "n/a", "na", "nan", "none", "null", "unknown"))
+CONTENT_BYTES = 16
+NOBODY = "unknown"
+_PLACEHOLDERS = frozenset(("", "-", "?", "n/a", "na", "nan", "none", "null", NOBODY))
 
 
 class Record(NamedTuple):
-    """One image: its path as listed, its age, other labels, where it was listed and found."""
+    """One image.
+
+    Attributes:
+        path: As it was listed.
+        age: In years.
+        labels: The list's other columns. ``subject`` is the person.
+        origin: Where it was listed, for messages.
+        file: Where it was found.
+        picture: What it shows, once :func:`~msdnn_mm.datasets.pictures.identify` has read it.
+    """
 
     path: str
     age: float
     labels: dict[str, str]
     origin: str
     file: str = ""
+    picture: bytes = b""
 
     @property
     def person(self) -> str:
         """Who this is, or an empty string where that is not known."""
         return person_key(self.labels.get("subject", ""))
 
+    @property
+    def content(self) -> bytes:
+        """A hash of the file's bytes."""
+        return self.picture[:CONTENT_BYTES]
+
 
 @dataclass
 class Listing:
-    """Records, with what is wrong with the rest, and how they were chosen."""
+    """Records, and how they were chosen.
+
+    Attributes:
+        problems: What is wrong with the entries that are not records.
+        protocol: Where they came from, in words.
+        absent: How many images of a published list this copy lacks.
+        seeded: Whether this is a part of a split that we made.
+        repeats: Entries left out because they repeat a record's picture and age.
+    """
 
     records: list[Record]
     problems: list[str] = field(default_factory=list)
     protocol: str = ""
     absent: int = 0
     seeded: bool = False
+    repeats: list[Record] = field(default_factory=list)
 
     def checked(self) -> list[Record]:
-        """The records, or one error that lists every problem."""
+        """The records, or one error for all the problems."""
         if self.problems:
-            raise InputError("\n  ".join(["Fix or remove these entries:", *self.problems]))
+            raise InputError(_report(self.problems))
         if not self.records:
             raise InputError(f"There are no images in {self.protocol}. Add some.")
         return self.records
@@ -57,38 +75,7 @@ class Listing:
 
 def person_key(subject: str) -> str:
     """A subject label as it is compared. A placeholder names nobody."""
-    return "" if (key := fold(subject)) in _NOBODY else key
-
-
-def read_list(path: Path, coral: Naming | None = None) -> Listing:
-    """Read a ``path,age`` list. One of CORAL's is recognised, and its ages put in real years."""
-    table = read_table(path, ("path", "age"))
-    return as_listing(table, path, coral or _coral_naming(table))
-
-
-def as_listing(table: Table, path: Path, coral: Naming | None = None) -> Listing:
-    """Check a table's rows and make records of them."""
-    listing = Listing([], list(table.problems), protocol=str(path))
-    others = {name: cells for name, cells in table.columns.items() if name not in ("path", "age")}
-    rows = zip(table.lines, table.columns["path"], table.columns["age"], strict=True)
-    for index, (line, listed, text) in enumerate(rows):
-        origin, age = f"{path}, row {line}", parse_number(text)
-        if "\\" in listed:  # Windows' separator, unless it is really part of a name here.
-            listed = listed.replace(os.sep if os.path.isfile(path.parent / listed) else "\\", "/")
-        if _NOT_AN_IMAGE.search(listed):
-            continue
-        labels = {name: cells[index] for name, cells in others.items()}
-        if coral and age is not None:
-            age += coral.coral_offset
-            labels = {"race": labels["race"]} if "race" in labels else {}
-            labels |= {name: text for name, text in coral.labels(listed).items() if name != "age"}
-        if not listed:
-            listing.problems.append(f"{origin}: the path is empty.")
-        elif age is None or not 0 <= age <= MAX_AGE:
-            listing.problems.append(age_problem(f"{origin} ({listed})", text))
-        else:
-            listing.records.append(Record(listed, age, labels, origin))
-    return listing
+    return "" if (key := caseless(subject)) in _PLACEHOLDERS else key
 
 
 def age_problem(where: str, text: str) -> str:
@@ -96,47 +83,12 @@ def age_problem(where: str, text: str) -> str:
     return f"{where}: the age is {repr(text) if text else 'empty'}. Give years, 0 to {MAX_AGE}."
 
 
-def list_as_csv(folder: Path, records: Sequence[Record]) -> bytes:
-    """A list to be saved in ``folder``, with paths that lead from there to the images."""
-    names = list(dict.fromkeys(name for record in records for name in record.labels))
-    start = folder.resolve()
-
-    @cache
-    def lead(parent: str) -> str:
-        return f"{os.path.relpath(parent, start)}/".replace(os.sep, "/").removeprefix("./")
-
-    rows = (
-        [lead(os.path.dirname(r.file)) + os.path.basename(r.file), f"{r.age:.15g}"]
-        + [r.labels.get(name, "") for name in names]
-        for r in records
-    )
-    return csv_bytes([["path", "age", *names], *rows])
-
-
-def write_list(path: Path, records: Sequence[Record]) -> None:
-    """Save a ``path,age`` list."""
-    write_file(path, list_as_csv(path.parent, records))
-
-
-def image_keys(paths: Iterable[str]) -> list[str]:
-    """Paths without the folder that they share, which differs from one machine to the next."""
-    keys = [fold(path).replace("\\", "/") for path in paths]
-    shared = os.path.commonprefix(keys).rfind("/") + 1  # noqa: RUF071
-    return [key[shared:] for key in keys]
-
-
-def fingerprint(paths: Iterable[str], ages: Iterable[float]) -> str:
-    """Names a list of images and ages, whatever its order or location."""
-    return digest(sorted(zip(image_keys(paths), (round(age * 100) for age in ages), strict=True)))
-
-
-def _coral_naming(table: Table) -> Naming | None:
-    sample = list(zip(table.columns["path"][:100], table.columns["age"], strict=False))
-    for naming in (MORPH2_NAMES, CACD_NAMES, AFAD_NAMES):
-        offset = sum(
-            float(naming.labels(path).get("age", "nan")) - naming.coral_offset == parse_number(age)
-            for path, age in sample
-        )
-        if offset > 0.9 * len(sample):
-            return naming
-    return None
+def _report(problems: list[str]) -> str:
+    lines = ["Fix or remove these entries:", *map(printable, problems[:EXAMPLES])]
+    if len(problems) > EXAMPLES:
+        lines.append(f"... and {len(problems) - EXAMPLES:,} more.")
+        with suppress(OSError):  # The examples matter more than a cache that cannot be written.
+            path = cache_root() / "problems" / f"{digest(problems)}.txt"
+            write_file(path, "".join(f"{printable(problem)}\n" for problem in problems))
+            lines[-1] += f" All are listed in {path}"
+    return "\n  ".join(lines)

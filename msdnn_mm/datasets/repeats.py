@@ -1,42 +1,74 @@
 """Finding pictures that repeat one another, even if re-saved, resized or mirrored."""
 
+import hashlib
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
-from msdnn_mm.datasets.cache import ImageCache
-from msdnn_mm.datasets.records import Record
+from msdnn_mm.datasets.pictures import MIDDLE, middle_frequencies, read_thumbnails
+from msdnn_mm.datasets.records import Listing, Record
+from msdnn_mm.locations import cache_root
 from msdnn_mm.utils.files import atomic_open, digest
 
-_SIDE = 32
 # Correlations, of the whole picture and of its middle. The second keeps two people in front of
 # one backdrop apart.
-_WHOLE, _MIDDLE = 0.9, 0.8
+_WHOLE_MATCH, _MIDDLE_MATCH = 0.9, 0.8
 _BLOCK = 2048
 _LEADING_AXES, _ROUNDING = 55, 1e-4
 # Enough to link every copy of a picture, without listing all pairs among thousands of copies.
 _MATCHES_KEPT = 8
 
 
-def find_repeats(records: Sequence[Record]) -> tuple[np.ndarray, list[str]]:
-    """(N, 2) index pairs that link each set of repeats, and the images that could not be read."""
-    cache = ImageCache("thumbnails", None, (_SIDE, _SIDE), "uint8")
-    lookup = cache.fill(records, _thumbnail)
-    if lookup.problems or not records:
-        return np.empty((0, 2), dtype=np.int64), lookup.problems
-    saved = cache.folder / f"pairs-{digest([lookup.rows.tolist(), _WHOLE, _MIDDLE])}.npy"
+def without_repeats(listing: Listing, published: bool = False) -> Listing:
+    """An identified listing with each picture once. One file with two ages is a problem.
+
+    Copies under other names with other ages are both kept, since neither is known to be wrong.
+
+    Args:
+        listing: The listing.
+        published: Whether others report on this list. Then only copies with the same name go.
+    """
+    records: dict[tuple, Record] = {}
+    by_file: dict[str, Record] = {}
+    problems, repeats = list(listing.problems), list(listing.repeats)
+    for record in listing.records:
+        first = by_file.setdefault(record.file, record)
+        key = (record.content, record.age, published and os.path.basename(record.file))
+        if first.age != record.age:
+            problems.append(
+                f"{first.origin} and {record.origin}: {record.path} has two ages, {first.age:g} "
+                f"and {record.age:g}. Keep one row."
+            )
+        elif key not in records:
+            records[key] = record
+        elif record.person and not records[key].person:
+            repeats.append(records[key])
+            records[key] = record
+        else:
+            repeats.append(record)
+    return replace(listing, records=list(records.values()), problems=problems, repeats=repeats)
+
+
+def find_repeats(records: Sequence[Record]) -> np.ndarray:
+    """(N, 2) index pairs that link each set of repeats among identified records."""
+    if not records:
+        return np.empty((0, 2), dtype=np.int64)
+    contents = hashlib.sha256(b"".join(record.content for record in records)).hexdigest()
+    saved = cache_root() / "pairs" / f"{digest([contents, _WHOLE_MATCH, _MIDDLE_MATCH])}.npy"
     if not saved.exists():
+        cache, lookup = read_thumbnails(records)
+        Listing(list(records), lookup.problems).checked()
         with atomic_open(saved, "wb") as stream:
             np.save(stream, matching_pairs(cache.open()[lookup.rows]))
-    return np.load(saved), []
+    return np.load(saved)
 
 
 def matching_pairs(thumbnails: np.ndarray) -> np.ndarray:
     """Compare all with all, one block at a time, so that memory stays in step with the count."""
     even, odd = _signatures(thumbnails)
-    inset = slice(_SIDE // 4, -_SIDE // 4)
-    middle_even, middle_odd = _signatures(thumbnails[:, inset, inset])
+    middle_even, middle_odd = _signatures(thumbnails[:, MIDDLE, MIDDLE])
     bounds = _bounding_vectors(even, odd)
     pairs = [np.empty((0, 2), dtype=np.int64)]
     for start in range(0, len(thumbnails), _BLOCK):
@@ -44,18 +76,18 @@ def matching_pairs(thumbnails: np.ndarray) -> np.ndarray:
         kept = np.zeros(len(even[rows]), dtype=np.int64)
         for before in range(0, start + 1, _BLOCK):
             columns = slice(before, before + _BLOCK)
-            could_match = (bounds[rows] @ bounds[columns].T).max(axis=1) > _WHOLE
+            could_match = (bounds[rows] @ bounds[columns].T).max(axis=1) > _WHOLE_MATCH
             candidates = np.flatnonzero(could_match & (kept < _MATCHES_KEPT))
             # Mirroring flips the sign of the odd part alone, so this scores both ways at once.
             scores = np.abs(odd[start + candidates] @ odd[columns].T)
             scores += even[start + candidates] @ even[columns].T
-            matched = scores.max(axis=1) > _WHOLE
+            matched = scores.max(axis=1) > _WHOLE_MATCH
             for row, of_row in zip(candidates[matched], scores[matched], strict=True):
-                later, earlier = start + row, before + np.flatnonzero(of_row > _WHOLE)
+                later, earlier = start + row, before + np.flatnonzero(of_row > _WHOLE_MATCH)
                 earlier = earlier[earlier < later]
                 middle = middle_even[earlier] @ middle_even[later]
                 middle += np.abs(middle_odd[earlier] @ middle_odd[later])
-                earlier = earlier[middle > _MIDDLE][: _MATCHES_KEPT - kept[row]]
+                earlier = earlier[middle > _MIDDLE_MATCH][: _MATCHES_KEPT - kept[row]]
                 kept[row] += len(earlier)
                 pairs.append(np.stack([earlier, np.full_like(earlier, later)], axis=1))
     return np.concatenate(pairs)
@@ -77,10 +109,6 @@ def linked_groups(count: int, pairs: Sequence[Sequence[int]]) -> np.ndarray:
     return np.unique([root(index) for index in range(count)], return_inverse=True)[1]
 
 
-def _thumbnail(image: Image.Image) -> tuple[np.ndarray, bool]:
-    return np.asarray(image.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BOX)), False
-
-
 def _bounding_vectors(even: np.ndarray, odd: np.ndarray) -> np.ndarray:
     """Short vectors whose dot product is never below the full score, by Cauchy and Schwarz.
 
@@ -92,20 +120,9 @@ def _bounding_vectors(even: np.ndarray, odd: np.ndarray) -> np.ndarray:
 
 
 def _signatures(thumbnails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Unit vectors of middle spatial frequencies, in a left-right even and an odd part.
-
-    Aligned faces all share their lowest frequencies, and saving again disturbs the highest.
-    """
-    side = thumbnails.shape[1]
-    down, across = np.mgrid[: side // 2, : side // 2].reshape(2, -1)
-    radius = np.hypot(down, across)
-    cosines = np.cos(np.pi * np.outer(range(side), np.arange(side) + 0.5) / side)
-    basis = (cosines[down, :, None] * cosines[across, None]).reshape(len(radius), -1)
-    basis *= radius[:, None] / np.linalg.norm(basis, axis=1, keepdims=True)
-    in_band = (radius >= side / 8) & (radius < side / 2)
-    basis = basis[in_band].astype(np.float32)
+    """Unit vectors of middle spatial frequencies, in a left-right even and an odd part."""
+    basis, is_odd = middle_frequencies(thumbnails.shape[1])
     flat = thumbnails.reshape(len(thumbnails), -1)
     vectors = np.concatenate([flat[i : i + _BLOCK] @ basis.T for i in range(0, len(flat), _BLOCK)])
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
-    is_odd = across[in_band] % 2 == 1
     return np.ascontiguousarray(vectors[:, ~is_odd]), np.ascontiguousarray(vectors[:, is_odd])

@@ -1,25 +1,28 @@
-"""The registered datasets: each knows its own layout and its splits."""
+"""The kinds of source: each knows its own layout and its splits."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
-
-from mmengine.registry import DATASETS
+from typing import ClassVar
 
 from msdnn_mm.datasets import names
-from msdnn_mm.datasets.base import SPLITS, AgeDataset
-from msdnn_mm.datasets.locate import files_by_key, locate_published, read_located, scan
-from msdnn_mm.datasets.records import Listing, read_list
+from msdnn_mm.datasets.columns import read_columns
+from msdnn_mm.datasets.list_folder import find_lists
+from msdnn_mm.datasets.lists import as_listing, from_coral
+from msdnn_mm.datasets.locate import files_by_key, locate_published, scan
+from msdnn_mm.datasets.records import Listing
+from msdnn_mm.datasets.source import Source
 from msdnn_mm.datasets.splits import DEFAULT_SHARES, split_listing
-from msdnn_mm.faces.framing import DEFAULT_MARGIN
+from msdnn_mm.datasets.tables import Table
 from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.text import first_few
 
 _CORAL_URL = "https://raw.githubusercontent.com/Raschka-research-group/coral-cnn/726e545/datasets"
 
 
-@DATASETS.register_module()
-class AgeCSV(AgeDataset):
-    """A user's own ``path,age`` tables. Further columns are kept, and ``subject`` names people.
+@dataclass(kw_only=True, eq=False)
+class TableSource(Source):
+    """A user's own ``path,age`` tables. Further columns are kept.
 
     It uses ``train.csv``, ``val.csv`` and ``test.csv`` where the folder has them. What is
     lacking is split off the training list, or off the folder's only table.
@@ -33,73 +36,75 @@ class AgeCSV(AgeDataset):
         "path and age. Paths are relative to the table."
     )
 
-    def __init__(self, *args: Any, table: str | None = None, **kwargs: Any) -> None:
-        self.table = table
-        super().__init__(*args, **kwargs)
+    table: str | None = None
 
     def list_split(self, split: str) -> Listing:
-        tables = {} if self.table else self._tables()
-        if "train" not in tables and tables.keys() & set(SPLITS) and split not in tables:
-            raise InputError(f"{self.lists or self.root} has no {split}.csv or train.csv. Add one.")
-        lacking = {name: share for name, share in DEFAULT_SHARES.items() if name not in tables}
-        if split in tables and (split != "train" or not lacking):
-            return read_located(tables[split])
-        lacking.pop("train", None)
-        return self.once(self.table, lambda: self._split_off(lacking, tables))[split]
+        lists = self._lists
+        if lists and "train" not in lists and split not in lists:
+            folder = self.list_folder or self.root
+            raise InputError(f"{folder} has no {split}.csv, nor a training list. Add one.")
+        if split in lists and (split != "train" or len(lists) == len(DEFAULT_SHARES)):
+            return self.located(lists[split])
+        return self._seeded[split]
 
-    def _split_off(self, shares: dict[str, float], tables: dict[str, Path]) -> dict[str, Listing]:
-        whole = read_located(tables["train"]) if "train" in tables else self._whole(tables)
-        return split_listing(whole, {"train": 1 - sum(shares.values()), **shares}, self.split_seed)
-
-    def _tables(self) -> dict[str, Path]:
-        folder = self.lists or self.root
-        aliases = {"valid": "val", "validation": "val"}
-        tables: dict[str, Path] = {}
-        for path in sorted(folder.glob("[!.~]*.[cCtT][sS][vV]")):
-            name = aliases.get(path.stem.lower(), path.stem.lower())
-            if tables.setdefault(name, path) != path:
-                raise InputError(f"{tables[name]} and {path} are the same list. Remove one.")
-        if self.lists and not tables:
-            raise InputError(f"{folder} holds no lists. Check data.lists.")
-        return tables
-
-    def _whole(self, tables: dict[str, Path]) -> Listing:
-        if self.table:
-            return read_located(self.root / self.table)
+    def unsplit(self, tables: list[Path]) -> Listing:
+        """All the images, in a folder whose ``tables`` are none of them a split's."""
         if not tables:
             raise self.missing_data()
         if len(tables) > 1:
-            found = ", ".join(path.name for path in tables.values())
+            found = first_few([path.name for path in tables])
             raise InputError(f"{self.root} holds {found}. Name the one to split in data.table.")
-        return read_located(next(iter(tables.values())))
+        return self.located(*self.read(*tables))
+
+    @cached_property
+    def _files(self) -> tuple[dict[str, Path], list[Path]]:
+        if self.table:
+            return {}, [self.root / self.table]
+        lists, others = find_lists(self.list_folder or self.root)
+        if self.lists and not (lists or others):
+            raise InputError(f"{self.lists} holds no lists. Check data.lists.")
+        return lists, others
+
+    @cached_property
+    def _lists(self) -> dict[str, Table]:
+        paths = self._files[0]
+        return dict(zip(paths, self.read(*paths.values()), strict=True)) if paths else {}
+
+    @cached_property
+    def _seeded(self) -> dict[str, Listing]:
+        others = self._files[1]
+        whole = self.located(self._lists["train"]) if self._lists else self.unsplit(others)
+        if self._lists and others:
+            unused = first_few([path.name for path in others])
+            whole = replace(whole, protocol=f"{whole.protocol} (not used: {unused})")
+        shares = {s: DEFAULT_SHARES[s] for s in ("val", "test") if s not in self._lists}
+        return split_listing(whole, {"train": 1 - sum(shares.values()), **shares}, self.split_seed)
 
 
-@DATASETS.register_module()
-class UTKFace(AgeCSV):
+@dataclass(kw_only=True, eq=False)
+class UTKFaceSource(TableSource):
     """UTKFace's aligned crops: the folder's lists if it has them, else a seeded split."""
 
-    FOLDER, CROPPED = "utkface", True
+    FOLDER = names.UTKFACE_NAMES.name
     HOW_TO_GET = (
         "Get 'Aligned & Cropped Faces' from https://susanqq.github.io/UTKFace/ and unpack it "
         "there, as UTKFace/AGE_GENDER_RACE_TIMESTAMP.jpg.chip.jpg."
     )
 
-    def _whole(self, tables: dict[str, Path]) -> Listing:
-        return super()._whole(tables) if self.table else _scan(self, names.UTKFACE_NAMES)
+    cropped: bool = True
+
+    def unsplit(self, tables: list[Path]) -> Listing:
+        return super().unsplit(tables) if self.table else _scan(self, names.UTKFACE_NAMES)
 
 
-@DATASETS.register_module()
-class FGNET(AgeDataset):
+class FGNETSource(Source):
     """All of FG-NET, as a test set for models trained elsewhere."""
 
-    FOLDER, MARGIN = "fgnet", DEFAULT_MARGIN
+    FOLDER, SPLITS, RAW = names.FGNET_NAMES.name, ("test",), True
     HOW_TO_GET = (
         "Get it from https://yanweifu.github.io/FG_NET_data/ and unpack it there, as "
         "images/001A02.JPG (subject, A, age)."
     )
-
-    def __init__(self, split: str = "test", **kwargs: Any) -> None:
-        super().__init__(split, **kwargs)
 
     def list_split(self, split: str) -> Listing:
         if split != "test":
@@ -107,7 +112,8 @@ class FGNET(AgeDataset):
         return _scan(self, names.FGNET_NAMES)
 
 
-class CoralDataset(AgeDataset):
+@dataclass(kw_only=True, eq=False)
+class CoralSource(Source):
     """A set that CORAL published lists for.
 
     Args:
@@ -118,22 +124,22 @@ class CoralDataset(AgeDataset):
     NAMING: ClassVar[names.Naming]
     AGES: ClassVar[tuple[int, int]]
 
-    def __init__(self, *args: Any, protocol: str = "coral", **kwargs: Any) -> None:
-        if protocol not in ("coral", "disjoint"):
-            raise InputError(f"The protocol is 'coral' or 'disjoint', not {protocol!r}.")
-        self.disjoint = protocol == "disjoint"
-        super().__init__(*args, **kwargs)
+    protocol: str = "coral"
 
-    @property
-    def name(self) -> str:
-        return super().name + " disjoint" * self.disjoint
+    def __post_init__(self) -> None:
+        if self.protocol not in ("coral", "disjoint"):
+            raise InputError(f"The protocol is 'coral' or 'disjoint', not {self.protocol!r}.")
+
+    def title(self, set_name: str) -> str:
+        title = super().title(set_name)
+        return f"{title} disjoint" if self.protocol == "disjoint" else title
 
     def list_split(self, split: str) -> Listing:
-        if self.disjoint and self.lists:
-            return read_located(self.lists / f"{split}.csv")
-        if self.disjoint:
-            return self.once("disjoint", self._split_disjoint)[split]
-        folder = self.lists or self.root.absolute().parent / "coral_splits"
+        if self.protocol == "disjoint" and self.list_folder:
+            return self.located(*self.read(self.list_folder / f"{split}.csv"))
+        if self.protocol == "disjoint":
+            return self._disjoint[split]
+        folder = self.list_folder or self.root.absolute().parent / "coral_splits"
         path = folder / f"{self.FOLDER}_{'valid' if split == 'val' else split}.csv"
         if not path.is_file():
             raise InputError(
@@ -141,53 +147,61 @@ class CoralDataset(AgeDataset):
                 f'--create-dirs -o "{folder}/{self.FOLDER}_#1.csv" '
                 f'"{_CORAL_URL}/{self.FOLDER}_{{train,valid,test}}.csv"'
             )
-        on_disk = self.once("files", lambda: files_by_key(self.root, self.NAMING))
-        listing = locate_published(read_list(path, self.NAMING), on_disk, self.NAMING)
+        listed = as_listing(from_coral(read_columns(path), self.NAMING))
+        listing = locate_published(listed, self._on_disk, self.NAMING, self.root)
         if listing.absent and not listing.records:
             raise self.missing_data()
         return replace(listing, protocol=f"CORAL's list {path}")
 
-    def _split_disjoint(self) -> dict[str, Listing]:
+    @cached_property
+    def _on_disk(self) -> dict[str, list[str]]:
+        return files_by_key(self.root, self.NAMING)
+
+    @cached_property
+    def _disjoint(self) -> dict[str, Listing]:
         whole = _scan(self, self.NAMING)
-        whole.records = [r for r in whole.records if self.AGES[0] <= r.age <= self.AGES[1]]
-        return split_listing(whole, DEFAULT_SHARES, self.split_seed)
+        kept = [record for record in whole.records if self.AGES[0] <= record.age <= self.AGES[1]]
+        return split_listing(replace(whole, records=kept), DEFAULT_SHARES, self.split_seed)
 
 
-@DATASETS.register_module()
-class MORPH2(CoralDataset):
+class MORPH2Source(CoralSource):
     """MORPH Album 2: raw photos."""
 
-    FOLDER, MARGIN, NAMING, AGES = "morph2", DEFAULT_MARGIN, names.MORPH2_NAMES, (16, 77)
+    NAMING, AGES, RAW = names.MORPH2_NAMES, (16, 77), True
+    FOLDER = NAMING.name
     HOW_TO_GET = (
         "The University of North Carolina Wilmington licenses it (search for 'UNCW MORPH'). "
         "Put the photos anywhere below that folder, named like 012345_01M22.JPG."
     )
 
 
-@DATASETS.register_module()
-class CACD(CoralDataset):
+class CACDSource(CoralSource):
     """The Cross-Age Celebrity Dataset: raw photos."""
 
-    FOLDER, MARGIN, NAMING, AGES = "cacd", DEFAULT_MARGIN, names.CACD_NAMES, (14, 62)
+    NAMING, AGES, RAW = names.CACD_NAMES, (14, 62), True
+    FOLDER = NAMING.name
     HOW_TO_GET = (
         "Get CACD2000.tar.gz from https://bcsiriuschen.github.io/CARC/ and unpack it there, "
         "as CACD2000/AGE_First_Last_0001.jpg."
     )
 
 
-@DATASETS.register_module()
-class AFAD(CoralDataset):
+@dataclass(kw_only=True, eq=False)
+class AFADSource(CoralSource):
     """The Asian Face Age Dataset: face crops. Like the paper, it keeps ages 15 to 40."""
 
-    FOLDER, CROPPED, NAMING, AGES = "afad", True, names.AFAD_NAMES, (15, 40)
+    NAMING, AGES = names.AFAD_NAMES, (15, 40)
+    FOLDER = NAMING.name
     HOW_TO_GET = (
         "Get AFAD-Full from https://afad-dataset.github.io/ and unpack it there, as "
         "AFAD-Full/AGE/111/SUBJECT-0.jpg (111 is male, 112 female)."
     )
 
+    cropped: bool = True
 
-def _scan(dataset: AgeDataset, naming: names.Naming) -> Listing:
-    listing = scan(dataset.root, naming)
+
+def _scan(source: Source, naming: names.Naming) -> Listing:
+    listing = scan(source.root, naming)
     if not listing.records:
-        raise dataset.missing_data()
+        raise source.missing_data()
     return listing

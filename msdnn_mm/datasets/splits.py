@@ -6,12 +6,15 @@ from itertools import compress
 
 import numpy as np
 
+from msdnn_mm.datasets.pictures import identify
 from msdnn_mm.datasets.records import Listing, Record
-from msdnn_mm.datasets.repeats import find_repeats, linked_groups
+from msdnn_mm.datasets.repeats import find_repeats, linked_groups, without_repeats
 from msdnn_mm.utils.errors import InputError
 
 DEFAULT_SHARES = {"train": 0.7, "val": 0.1, "test": 0.2}
 _AGE_STRATA = 20
+# A split whose parts are all this near their sizes is left as the ages made it.
+_SIZE_TOLERANCE = 0.03
 
 
 def assign_parts(
@@ -39,12 +42,13 @@ def assign_parts(
             fullness[~empty] += np.inf if empty.sum() >= len(order) - done else 0
         parts[group] = fullness.argmin()
         held[parts[group]] += counts[group]
+    _even_out(parts, counts, wanted)
     return parts[groups]
 
 
 def split_listing(listing: Listing, shares: dict[str, float], seed: int) -> dict[str, Listing]:
     """Divide a listing. The result does not depend on the order of its rows."""
-    records, ages, groups = _grouped(listing)
+    records, ages, groups, repeats = _grouped(listing)
     parts = assign_parts(ages, groups, list(shares.values()), seed)
     return {
         name: Listing(
@@ -52,6 +56,7 @@ def split_listing(listing: Listing, shares: dict[str, float], seed: int) -> dict
             protocol=f"a {share:.0%} part of {listing.protocol}, with seed {seed}, keeping each "
             "known person and repeated picture in one part",
             seeded=True,
+            repeats=[] if part else repeats,
         )
         for part, (name, share) in enumerate(shares.items())
     }
@@ -59,7 +64,7 @@ def split_listing(listing: Listing, shares: dict[str, float], seed: int) -> dict
 
 def fold_listing(listing: Listing, folds: int, seed: int) -> Iterator[dict[str, list[Record]]]:
     """Splits in which each image is tested once. An eighth of the rest is for validation."""
-    records, ages, groups = _grouped(listing)
+    records, ages, groups, _ = _grouped(listing)
     parts = assign_parts(ages, groups, [1 / folds] * folds, seed)
     for fold in range(folds):
         roles, rest = np.full(len(records), 2), parts != fold
@@ -68,13 +73,42 @@ def fold_listing(listing: Listing, folds: int, seed: int) -> Iterator[dict[str, 
         yield {name: list(compress(records, roles == i)) for i, name in enumerate(DEFAULT_SHARES)}
 
 
-def _grouped(listing: Listing) -> tuple[list[Record], np.ndarray, np.ndarray]:
-    """Records in a fixed order, their ages, and the groups that must stay together."""
-    records = sorted(listing.records, key=lambda record: (record.file, record.age))
-    repeats, unreadable = find_repeats(records)
-    replace(listing, problems=listing.problems + unreadable).checked()
-    pairs = repeats.tolist()
-    for keys in ([record.person for record in records], [record.file for record in records]):
-        first: dict[str, int] = {}
+def _even_out(parts: np.ndarray, counts: np.ndarray, wanted: np.ndarray) -> None:
+    """Move groups until the parts have their sizes, each time the one that suits the ages best.
+
+    In a small set, each age has too few images to share out, so the first part gets them all.
+    """
+    sizes, targets = counts.sum(axis=1), wanted.sum(axis=1)
+    if np.abs(np.bincount(parts, sizes) / targets - 1).max() <= _SIZE_TOLERANCE:
+        return
+    # Counts up to each age, so that an image of a neighbouring age is nearly as good.
+    counts, surplus = counts.cumsum(axis=1), -wanted.cumsum(axis=1)
+    np.add.at(surplus, parts, counts)
+    while True:
+        excess = surplus[:, -1]
+        to = excess.argmin()
+        helps = sizes < excess[parts] - excess[to] - 1e-6
+        movable = np.flatnonzero(helps & (np.bincount(parts)[parts] > 1))
+        if not len(movable):
+            return
+        gaps = surplus[parts[movable]] - surplus[to]
+        group = movable[(counts[movable] * (counts[movable] - gaps)).sum(axis=1).argmin()]
+        surplus[parts[group]] -= counts[group]
+        surplus[to] += counts[group]
+        parts[group] = to
+
+
+def _grouped(listing: Listing) -> tuple[list[Record], np.ndarray, np.ndarray, list[Record]]:
+    """Records in a fixed order, their ages, the groups that must stay together, and repeats."""
+    ordered = sorted(listing.records, key=lambda record: (record.file, record.age))
+    listing = identify(replace(listing, records=ordered))
+    counted = without_repeats(listing)
+    counted.checked()
+    # A repeat that is left out still links its person to its picture.
+    records = counted.records + counted.repeats
+    pairs = find_repeats(counted.records).tolist()
+    for keys in ([record.person for record in records], [record.content for record in records]):
+        first: dict[object, int] = {}
         pairs += [(index, first.setdefault(key, index)) for index, key in enumerate(keys) if key]
-    return records, np.array([r.age for r in records]), linked_groups(len(records), pairs)
+    groups = linked_groups(len(records), pairs)[: len(counted.records)]
+    return counted.records, np.array([r.age for r in counted.records]), groups, counted.repeats

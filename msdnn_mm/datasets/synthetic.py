@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from msdnn_mm.datasets.records import Record, write_list
+from msdnn_mm.datasets.lists import write_list
+from msdnn_mm.datasets.records import Record
 
 _SIDE = 192
 

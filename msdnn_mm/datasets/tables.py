@@ -4,40 +4,37 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from bs4 import UnicodeDammit
+from python_calamine import CalamineError, CalamineWorkbook
 
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import unescape_cell
+from msdnn_mm.utils.text import caseless
 
-MAX_BYTES = 1 << 30
-# For each column, the headers that mean it, best first.
-HEADERS: Mapping[str, Sequence[str]] = {
-    "path": "path filepath imagepath imgpath file filename image imagename img photo".split(),  # noqa: SIM905
-    "age": ("age", "ageyears", "trueage", "realage", "gtage"),
-    "prediction": ("prediction", "predicted", "predictedage", "predage", "pred", "estimate"),
-    "subject": ("subject", "subjectid", "person", "personid", "identity"),
-}
-_TITLE_ROWS = 50
+MAX_BYTES, MAX_WORKBOOK_BYTES = 1 << 30, 100 << 20
+TEXT_SUFFIXES, WORKBOOK_SUFFIXES = (".csv", ".tsv"), (".xlsx", ".xls", ".ods")
+# Label files that are not tables, and what each is.
+OTHER_FORMATS = {".mat": "a MATLAB file", ".json": "JSON", ".jsonl": "JSON", ".parquet": "Parquet"}
+TITLE_ROWS = 50
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+# Each row with the number of the line on which it ends.
+Rows = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
 class Table:
     """Named columns of text, with the line on which each row ends and the rows left out."""
 
+    path: Path
     columns: dict[str, list[str]]
     lines: list[int]
     problems: list[str]
-
-
-def fold(text: str) -> str:
-    """Text without the differences in letter case and Unicode form that systems add."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
 
 
 def parse_number(text: str) -> float | None:
@@ -46,55 +43,86 @@ def parse_number(text: str) -> float | None:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
-    """Read a delimited text file whose header has the ``required`` columns."""
-    text = _read_text(path)
+def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """Read delimited text or a workbook, from the first row that ``is_header``. None if none is."""
+    suffix = path.suffix.lower()
+    if suffix in OTHER_FORMATS:
+        raise _not_a_table(path, OTHER_FORMATS[suffix])
     try:
-        for delimiter in ",;\t|":
-            reader = csv.reader(
-                io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-            )
-            for row in islice(reader, _TITLE_ROWS):
-                names = _column_names(row)
-                if set(required) <= set(names):
-                    return _read_rows(path, names, ((reader.line_num, row) for row in reader))
+        is_workbook = suffix in WORKBOOK_SUFFIXES
+        limit = MAX_WORKBOOK_BYTES if is_workbook else MAX_BYTES
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is over the limit of {limit >> 20} MiB. Split it.")
+        tables = _tables(path, _sheets(path) if is_workbook else _readings(path), is_header)
+        table = next(tables, None)
+        if is_workbook and next(tables, None):
+            raise InputError(f"{path} has several sheets with a list. Save each as its own file.")
+        return table
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
     except csv.Error as error:
         raise InputError(f"{path} is not a table ({error}). Check its quotation marks.") from None
-    raise InputError(
-        f"{path} has no header with the columns {', '.join(required)} in its first {_TITLE_ROWS} "
-        f"rows. Add the line '{','.join(required)}' above the data, and save it as CSV."
+    except CalamineError as error:
+        raise InputError(f"{path} is not a readable workbook ({error}). Save it as CSV.") from None
+
+
+def _not_a_table(path: Path, what: str) -> InputError:
+    return InputError(
+        f"{path} is {what}, not a table. Write its paths and ages to a CSV file, under the "
+        "header 'path,age'."
     )
 
 
-def _read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of 1 GiB for a table. Split it.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+def _readings(path: Path) -> Iterator[Rows]:
+    """A text file's rows, by each separator in turn."""
+    data = path.read_bytes()
+    if data.startswith(b"MATLAB"):
+        raise _not_a_table(path, OTHER_FORMATS[".mat"])
+    if data.startswith(b"PK\3\4"):
+        raise InputError(f"{path} is a workbook or archive, not text. Give it its real suffix.")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if re.match(r'\s*(\[\s*[\[{]|\{\s*")', text):
+        raise _not_a_table(path, OTHER_FORMATS[".json"])
+    for delimiter in ",;\t|":
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        yield ((reader.line_num, row) for row in reader)
 
 
-def _column_names(header: Sequence[str]) -> list[str]:
-    names = [fold(unescape_cell(cell.strip())) for cell in header]
-    plain = [re.sub(r"[\W_]", "", name) for name in names]
-    if plain[:3] == ["", "idnum", "picturenum"]:  # CORAL's MORPH2 lists leave it unnamed.
-        plain[0] = "path"
-    for column, spellings in HEADERS.items():
-        best = next((spelling for spelling in spellings if spelling in plain), None)
-        names = [column if word == best else name for name, word in zip(names, plain, strict=True)]
-    return names
+def _sheets(path: Path) -> Iterator[Rows]:
+    def as_text(cell: object) -> str:
+        return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+
+    with CalamineWorkbook.from_path(path) as workbook:
+        for name in workbook.sheet_names:
+            cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            yield enumerate((list(map(as_text, row)) for row in cells), 1)
 
 
-def _read_rows(path: Path, names: list[str], rows: Iterator[tuple[int, list[str]]]) -> Table:
+def _tables(
+    path: Path, readings: Iterable[Rows], is_header: Callable[[list[str]], bool]
+) -> Iterator[Table]:
+    for rows in readings:
+        for _, row in islice(rows, TITLE_ROWS):
+            names = [caseless(unescape_cell(cell.strip())) for cell in row]
+            if names[:3] == ["", "id_num", "picture_num"]:  # CORAL's MORPH2 lists leave it unnamed.
+                names[0] = "path"
+            if is_header(names):
+                yield _read_rows(path, names, rows)
+                break
+
+
+def _read_rows(path: Path, names: list[str], rows: Rows) -> Table:
     while not names[-1]:
         names.pop()
     if repeated := sorted({name for name in names if name and names.count(name) > 1}):
         raise InputError(f"{path} has two columns for '{repeated[0]}'. Rename or remove one.")
     kept, lines, problems = [], [], []
+    is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
     for line, row in rows:
         cells = [cell.strip() for cell in row]
+        if is_workbook:  # It has no separators or quotes to go wrong.
+            cells = [cell.replace("\n", " ") for cell in cells[: len(names)]]
         if any(cells[len(names) :]):
             problems.append(
                 f"{path}, row {line}: more cells than the header has. Quote a value that holds "
@@ -110,7 +138,7 @@ def _read_rows(path: Path, names: list[str], rows: Iterator[tuple[int, list[str]
         for index, name in enumerate(names)
         if name
     }
-    return Table(columns, lines, problems)
+    return Table(path, columns, lines, problems)
 
 
 def _swallows_rows(cells: Sequence[str], width: int) -> bool:

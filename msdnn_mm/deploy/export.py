@@ -9,11 +9,11 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 
-from msdnn_mm.compat import traceable_swin
+from msdnn_mm.compat.swin import traceable_swin
 from msdnn_mm.datasets.synthetic import draw_face
-from msdnn_mm.deploy.network import CropsToAges
 from msdnn_mm.faces.runtime import Network
 from msdnn_mm.formats.description import KEY, Description
+from msdnn_mm.models.crops_to_ages import CropsToAges
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.weights.onnx_weights import HALF_SUFFIX
 
@@ -45,9 +45,9 @@ def export(network: CropsToAges, size: int, half_weights: bool) -> tuple[onnx.Mo
 
 
 def serialise(graph: onnx.ModelProto, description: Description) -> bytes:
-    """The file's bytes, with the description but without the paths of the machine it came from."""
-    training = description.shareable_training()
-    helper.set_model_props(graph, {KEY: replace(description, training=training).to_json()})
+    """The file's bytes, with the description which names its sets and no more."""
+    shareable = replace(description, provenance=description.provenance.shareable())
+    helper.set_model_props(graph, {KEY: shareable.to_json()})
     return graph.SerializeToString()
 
 

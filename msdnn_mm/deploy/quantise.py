@@ -8,13 +8,18 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+from mmengine.config import Config
+from mmengine.dataset import BaseDataset
+from mmengine.registry import DATASETS
 from onnx import numpy_helper
 from onnxruntime import quantization
 
-from msdnn_mm.datasets.base import AgeDataset
+from msdnn_mm.datasets.plan import LOCATING
+from msdnn_mm.engine.data import RunData
 from msdnn_mm.evaluation.metrics import mean_absolute_error
 from msdnn_mm.faces.runtime import Network
 from msdnn_mm.formats.calibration import Calibration
+from msdnn_mm.formats.description import Description
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.parallel import ordered_map
 
@@ -26,7 +31,7 @@ _OPERATORS = ("Conv", "MatMul", "Relu", "Clip", "Add")
 
 
 class _Images(quantization.CalibrationDataReader):
-    def __init__(self, dataset: AgeDataset) -> None:
+    def __init__(self, dataset: BaseDataset) -> None:
         chosen = np.random.default_rng(0).permutation(len(dataset))[:_CALIBRATION_IMAGES]
         self._batches = ({"images": _crop(dataset, index)} for index in chosen.tolist())
 
@@ -34,11 +39,25 @@ class _Images(quantization.CalibrationDataReader):
         return next(self._batches, None)
 
 
+def train_and_val(described: Description, config: Config | None) -> list[BaseDataset]:
+    """A model's training and validation crops: the config's, or those that it remembers."""
+    assert described.framing
+    roles = ("train", "val")
+    config = config or Config(
+        {f"{role}_dataloader": _remembered(described, role) for role in roles}
+    )
+    data = RunData.of_config(config, roles, size=described.framing.size, pipeline=[], cache=True)
+    if not all(data.plan.parts.values()):
+        raise InputError("This needs the training and validation images. Name them with --config.")
+    data = data.cropped(described.framing.template, fixed=True)
+    return [data.build(role).config["dataset"] for role in roles]
+
+
 def quantise(
-    graph: onnx.ModelProto, train: AgeDataset, val: AgeDataset
+    graph: onnx.ModelProto, train: BaseDataset, val: BaseDataset
 ) -> tuple[onnx.ModelProto, Calibration, str]:
     """The most quantised graph within the allowed change, its own calibration, and a report."""
-    ages = np.array([record.age for record in val.records()])
+    ages = np.array([val.get_data_info(index)["gt_age"] for index in range(len(val))])
     before = mean_absolute_error(ages, _predict(graph, val)[0])
     for share, candidate in _candidates(graph, train):
         predictions, spreads = _predict(candidate, val)
@@ -52,8 +71,18 @@ def quantise(
     raise InputError(f"{report} That is over {ALLOWED_CHANGE}; export it without --int8.")
 
 
+def _remembered(described: Description, role: str) -> dict[str, object]:
+    """A loader's config from a model file, with only such settings as cannot name code."""
+    datasets = []
+    for seen in described.provenance.in_role(role):
+        safe = {k: v for k, v in seen.settings.items() if k in (*LOCATING, "type", "split")}
+        if safe.get("type") in DATASETS.module_dict and safe not in datasets:
+            datasets.append(safe)
+    return {"dataset": {"type": "ConcatDataset", "datasets": datasets}}
+
+
 def _candidates(
-    graph: onnx.ModelProto, train: AgeDataset
+    graph: onnx.ModelProto, train: BaseDataset
 ) -> Iterator[tuple[float, onnx.ModelProto]]:
     with tempfile.TemporaryDirectory() as folder:
         folded, result = Path(folder, "folded.onnx"), Path(folder, "int8.onnx")
@@ -99,11 +128,11 @@ def _with_wide_normalisation(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def _crop(dataset: AgeDataset, index: int) -> np.ndarray:
+def _crop(dataset: BaseDataset, index: int) -> np.ndarray:
     return dataset[index]["faces"].numpy()[None]
 
 
-def _predict(graph: onnx.ModelProto, dataset: AgeDataset) -> np.ndarray:
+def _predict(graph: onnx.ModelProto, dataset: BaseDataset) -> np.ndarray:
     network = Network(graph.SerializeToString())
     outputs = ordered_map(lambda index: network(_crop(dataset, index)), range(len(dataset)))
     return np.array(list(outputs), dtype=float)[..., 0].T

@@ -1,1 +1,5 @@
-"""The runner, its hooks, and checkpoint loading."""
+"""The runner, its hooks, and grids of runs."""
+
+from msdnn_mm.compat.imports import import_mmpretrain
+
+import_mmpretrain()

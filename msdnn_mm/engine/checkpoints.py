@@ -1,17 +1,22 @@
 """Saving checkpoints so that a resumed run is the same run."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mmengine.dist import is_main_process
+from mmengine.dist import is_main_process, master_only
 from mmengine.fileio import LocalBackend, register_backend
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import EpochBasedTrainLoop
 
+from msdnn_mm.formats.description import Description
+from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import write_file
+from msdnn_mm.weights.model_file import ModelFile
+from msdnn_mm.weights.safe_loading import DamagedCheckpointError
 
 
 @register_backend("atomic")
@@ -55,6 +60,15 @@ class AgeCheckpointHook(Hook):
                 "AgeCheckpointHook saves by epoch. To train by iteration, make "
                 "default_hooks.checkpoint a CheckpointHook with by_epoch=False."
             )
+        self._folder = WorkDir(Path(runner.work_dir))
+        self._best_score = self._sign * math.inf
+        # A best checkpoint whose score cannot be compared is put aside when it is succeeded.
+        self._doubtful = self._folder.best_files()
+        with suppress(IndexError, KeyError, DamagedCheckpointError):
+            best = ModelFile.open(self._doubtful[0])
+            if _validation(best.description) == _validation(getattr(runner, "description", None)):
+                self._best_score = best.as_checkpoint()["message_hub"]["runtime_info"]["best_score"]
+                self._doubtful = []
 
     def after_train_epoch(self, runner: Any) -> None:
         self._unsaved_epoch = True
@@ -67,13 +81,12 @@ class AgeCheckpointHook(Hook):
             raise InputError(
                 f"{self.save_best} is {score}: the model has diverged. Lower the rate."
             )
-        best = runner.message_hub.get_info("best_score", self._sign * math.inf)
-        if self._sign * score < self._sign * best:
+        if self._sign * score < self._sign * self._best_score:
+            self._best_score = score
             runner.message_hub.update_info("best_score", score)
-            name = f"best_{self.save_best.replace('/', '_')}_epoch_{runner.epoch}.pth"
-            self._save(runner, name, resumable=False)
-            self._prune(runner, "best_*.pth", keep=[name])
-            runner.logger.info(f"The best checkpoint, with {self.save_best} {score:.4f}, is {name}")
+            path = self._folder.best_file(self.save_best, runner.epoch)
+            self._save_best(runner, path)
+            runner.logger.info(f"The best checkpoint, with {self.save_best} {score:.4f}, is {path}")
         self._finish_epoch(runner)
 
     def before_train_epoch(self, runner: Any) -> None:
@@ -85,27 +98,38 @@ class AgeCheckpointHook(Hook):
     def _finish_epoch(self, runner: Any, last: bool = False) -> None:
         due = last or runner.epoch == runner.max_epochs or runner.epoch % self.interval == 0
         if self._unsaved_epoch and due and is_main_process():
-            name = f"epoch_{runner.epoch}.pth"
-            self._save(runner, name, resumable=True)
-            write_file(Path(runner.work_dir, "last_checkpoint"), str(Path(runner.work_dir, name)))
+            path = self._folder.epoch_file(runner.epoch)
+            self._save(runner, path, resumable=True)
+            write_file(self._folder.path / "last_checkpoint", str(path))
             if self.max_keep_ckpts > 0:
                 epochs = {*range(self.interval, runner.epoch, self.interval), runner.epoch}
-                recent = sorted(epochs)[-self.max_keep_ckpts :]
-                self._prune(runner, "epoch_*.pth", keep=[f"epoch_{n}.pth" for n in recent])
+                kept = set(map(self._folder.epoch_file, sorted(epochs)[-self.max_keep_ckpts :]))
+                for stale in set(self._folder.epoch_files()) - kept:
+                    stale.unlink()
         self._unsaved_epoch = False
 
-    def _save(self, runner: Any, name: str, resumable: bool) -> None:
+    @master_only
+    def _save_best(self, runner: Any, path: Path) -> None:
+        self._save(runner, path, resumable=False)
+        for stale in set(self._folder.best_files()) - {path}:
+            if stale in self._doubtful:
+                kept = stale.replace(stale.with_name(f"earlier_{stale.name}"))
+                runner.logger.warning(f"The score of {kept} cannot be compared. It is kept aside.")
+            else:
+                stale.unlink()
+
+    def _save(self, runner: Any, path: Path, resumable: bool) -> None:
         runner.save_checkpoint(
             runner.work_dir,
-            name,
+            path.name,
             save_optimizer=resumable,
             save_param_scheduler=resumable and runner.param_schedulers is not None,
             meta={"epoch": runner.epoch, "iter": runner.iter},
             backend_args={"backend": "atomic"},
         )
 
-    def _prune(self, runner: Any, pattern: str, keep: list[str]) -> None:
-        folder = Path(runner.work_dir)
-        for path in [*folder.glob(pattern), *folder.glob(f".{pattern}.*.partial")]:
-            if path.name not in keep and is_main_process():
-                path.unlink()
+
+def _validation(description: Description | None) -> list[str]:
+    """Which images a checkpoint was scored on. Version 1 did not record that."""
+    sets = description.provenance.in_role("val") if description else []
+    return sorted(seen.contents or "unknown" for seen in sets)

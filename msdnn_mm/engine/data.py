@@ -1,120 +1,142 @@
-"""Building a config's datasets together, so that they are framed alike and checked at once."""
+"""A config's loaders and the one plan behind them."""
 
 import copy
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mmengine.config import Config
-from mmengine.registry import DATASETS as ROOT_DATASETS
 from mmpretrain.registry import DATASETS
 
-from msdnn_mm.datasets.base import SPLITS, AgeDataset
-from msdnn_mm.datasets.records import Record
-from msdnn_mm.formats.description import Description
+from msdnn_mm.compat.datasets import make_balanceable
+from msdnn_mm.compat.memory import paused_collector
+from msdnn_mm.datasets.dataset import served_files
+from msdnn_mm.datasets.plan import DataPlan, Part, Selection
+from msdnn_mm.datasets.source import SPLITS, Source
+from msdnn_mm.engine.sources import dataset_slots, spelled_out
+from msdnn_mm.faces.framing import Template
 from msdnn_mm.utils.errors import InputError
 
-# The settings that find a dataset's images again. None of them can name code.
-_STORED = ("split", "ann_file", "lists", "table", "protocol", "cropped", "age_range", "split_seed")
+# Datasets that differ in these alone are splits or views of one source.
+_NOT_OF_THE_SOURCE = ("split", "size", "cache", "pipeline", "indices", "test_mode")
 
 
-def dataset_slots(holder: Any) -> Iterator[tuple[Any, Any]]:
-    """Each (container, key) that holds the config of one of our datasets, inside wrappers too."""
-    if isinstance(holder, Mapping):
-        keys: Any = [key for key in ("dataset", "datasets") if key in holder]
-    else:
-        keys = range(len(holder)) if isinstance(holder, list) else ()
-    for key in keys:
-        kind = holder[key].get("type") if isinstance(holder[key], Mapping) else None
-        kind = DATASETS.get(kind) if isinstance(kind, str) else kind
-        if isinstance(kind, type) and issubclass(kind, AgeDataset):
-            yield holder, key
-        else:
-            yield from dataset_slots(holder[key])
+@dataclass(frozen=True)
+class Loader:
+    """A loader's config with its dataset built.
 
-
-def build_datasets(
-    loaders: Mapping[str, MutableMapping | None],
-    defaults: Mapping[str, Any],
-    template: Any = None,
-    **forced: Any,
-) -> dict[str, list[AgeDataset]]:
-    """Replace the dataset configs in ``loaders`` with datasets, and return those by split.
-
-    Args:
-        loaders: Data loader configs by split, training first.
-        defaults: Settings for every dataset that does not give its own.
-        template: The framing to keep, where raw photos have none set.
-        **forced: Settings that override every dataset's own.
+    Attributes:
+        config: What MMEngine takes.
+        parts: The images that it serves, after any subsets.
+        has_strangers: Whether it also serves a dataset that is not ours.
     """
-    built: dict[str, list[AgeDataset]] = {split: [] for split in loaders}
-    problems: list[str] = []
-    shared_work: dict[tuple, Any] = {}
-    for split, loader in loaders.items():
-        for holder, key in dataset_slots(loader):
-            settings = {**defaults, **holder[key], **forced}
-            dataset = DATASETS.build(settings | {"lazy_init": True})
-            dataset.shared_work = shared_work
-            dataset.settings = {name: settings[name] for name in _STORED if name in settings}
-            dataset.settings |= {
-                "type": type(dataset).__name__,
-                "data_root": str(dataset.root.absolute()),
-            }
-            is_first = not any(built.values())
-            has_own = dataset.cropped or dataset.margin is not None or dataset.template
-            if template and not (is_first and has_own and split == "train"):
-                dataset.template = template
-            try:
-                dataset.full_init()
-            except InputError as error:
-                problems.append(str(error))
-                continue
-            template = dataset.metainfo.get("framing", {}).get("template")
-            built[split].append(dataset)
-            holder[key] = dataset
-    if problems:
-        raise InputError("\n".join(dict.fromkeys(problems)))
-    return built
+
+    config: Any
+    parts: Sequence[Part]
+    has_strangers: bool
 
 
-def build_from_config(
-    config: Config, splits: Sequence[str] = SPLITS, **forced: Any
-) -> dict[str, list[AgeDataset]]:
-    """A config's datasets, without a runner."""
-    loaders = {split: copy.deepcopy(config.get(f"{split}_dataloader")) for split in splits}
-    return build_datasets(loaders, config.get("data", {}), **forced)
+@dataclass(frozen=True)
+class RunData:
+    """Some of a config's loaders, with their lists read and checked together.
+
+    Attributes:
+        loaders: Their configs by name, training first, with every setting spelled out.
+        selections: What each of their datasets asks for, in the order of the config.
+        plan: The parts that answer those.
+    """
+
+    loaders: Mapping[str, Any]
+    selections: Mapping[str, Sequence[Selection]]
+    plan: DataPlan
+
+    @classmethod
+    def listed(
+        cls, loaders: Mapping[str, Any], data: Mapping[str, Any], **forced: Any
+    ) -> "RunData":
+        """Read the lists of ``loaders``.
+
+        Args:
+            loaders: Data loader configs by name, training first.
+            data: Settings for every dataset that does not give its own.
+            **forced: Settings that override every dataset's own.
+        """
+        loaders = {name: spelled_out(loader, data) for name, loader in loaders.items()}
+        sources: dict[str, Source] = {}
+        selections = {name: _select(loader, forced, sources) for name, loader in loaders.items()}
+        with paused_collector():
+            return cls(loaders, selections, DataPlan.listed(selections))
+
+    @classmethod
+    def of_config(cls, config: Config, names: Sequence[str] = SPLITS, **forced: Any) -> "RunData":
+        """The same for a config, without a runner."""
+        loaders = {name: config.get(f"{name}_dataloader") for name in names}
+        return cls.listed(loaders, config.get("data") or {}, **forced)
+
+    def cropped(self, inherited: Template | None = None, fixed: bool = False) -> "RunData":
+        """With the crops in the cache; see :meth:`DataPlan.cropped`."""
+        return replace(self, plan=self.plan.cropped(inherited, fixed))
+
+    @paused_collector()
+    def build(self, name: str) -> Loader:
+        """One loader, ready for MMEngine. One with none of our datasets is left as it is."""
+        parts = self.plan.parts[name]
+        if not parts:
+            return Loader(self.loaders[name], [], has_strangers=bool(self.loaders[name]))
+        config = copy.deepcopy(self.loaders[name])
+        slots = list(dataset_slots(config))
+        for (holder, key), selection in zip(slots, self.selections[name], strict=True):
+            own = [part for part in parts if part.selection is selection]
+            holder[key] = DATASETS.build({**holder[key], "parts": own, "lazy_init": False})
+        if isinstance(config["dataset"], Mapping):
+            make_balanceable(config["dataset"])
+            config["dataset"] = DATASETS.build(config["dataset"])
+        if (
+            "sampler" in config
+            and name == "train"
+            and any(part.source.weight_of(part.set_name) != 1 for part in parts)
+        ):
+            config["sampler"] = _weighing(config["sampler"])
+        files = served_files(config["dataset"])
+        served = [part.only(files[part.name]) for part in parts if part.name in files]
+        return Loader(config, served, has_strangers=None in files)
 
 
-def rebuild_datasets(
-    described: Description, config: Config | None
-) -> tuple[AgeDataset, AgeDataset]:
-    """A model's training and validation crops: the config's, or those that it remembers."""
-    assert described.framing
-    if config is None:
-        config = Config()
-        for split, settings in described.training.get("datasets", {}).items():
-            if settings["type"] in ROOT_DATASETS.module_dict:
-                safe = {
-                    name: settings[name]
-                    for name in (*_STORED, "type", "data_root")
-                    if name in settings
-                }
-                config[f"{split}_dataloader"] = {"dataset": safe}
-    built = build_from_config(
-        config, ("train", "val"), **asdict(described.framing), pipeline=[], cache=True
-    )
-    if not all(built.values()):
-        raise InputError("This needs the training and validation images. Name them with --config.")
-    return built["train"][0], built["val"][0]
+def _select(loader: Any, forced: Mapping[str, Any], sources: dict[str, Source]) -> list[Selection]:
+    """What each dataset in a loader asks for. Equal sources are one, so each list is read once."""
+    configs = [holder[key] for holder, key in dataset_slots(loader)]
+    for settings in configs:
+        settings.update(forced)
+    if len(configs) > 1:
+        _name_side_by_side(configs)
+    selections = []
+    for settings in configs:
+        selection = _selection(settings)
+        key = repr(sorted(item for item in settings.items() if item[0] not in _NOT_OF_THE_SOURCE))
+        selections.append(replace(selection, source=sources.setdefault(key, selection.source)))
+    if len({selection.size for selection in selections}) > 1:
+        raise InputError("The sources of one loader differ in size or cache. Set those in data.")
+    return selections
 
 
-def list_from_config(config: Config) -> dict[str, list[Record]]:
-    """The records of a config's splits, without cropping any image."""
-    listed: dict[str, list[Record]] = {}
-    shared_work: dict[tuple, Any] = {}
-    for split in SPLITS:
-        for holder, key in dataset_slots(config.get(f"{split}_dataloader")):
-            dataset = DATASETS.build({**config.get("data", {}), **holder[key], "lazy_init": True})
-            dataset.shared_work = shared_work
-            listed.setdefault(split, []).extend(dataset.listing().checked())
-    return listed
+def _selection(settings: Mapping[str, Any]) -> Selection:
+    return DATASETS.build({**settings, "lazy_init": True}).selection
+
+
+def _name_side_by_side(configs: Sequence[dict[str, Any]]) -> None:
+    """Folders that a user lists side by side are sources, each with its own name and people."""
+    sources = [_selection(settings).source for settings in configs]
+    names = {source.root.resolve(): source.set_name for source in sources}
+    counts = Counter(names.values())
+    for settings, source in zip(configs, sources, strict=True):
+        if len(names) > 1 and not (source.name or source.FOLDER):
+            parent = f"{source.root.resolve().parent.name} " if counts[source.set_name] > 1 else ""
+            settings["name"] = parent + source.set_name
+
+
+def _weighing(sampler: Mapping[str, Any]) -> Mapping[str, Any]:
+    kind = getattr(sampler["type"], "__name__", sampler["type"])
+    if kind not in ("DefaultSampler", "BalancedSampler"):
+        raise InputError(f"{kind} would ignore the sources' weights. Use BalancedSampler.")
+    return {**sampler, "type": "BalancedSampler"}

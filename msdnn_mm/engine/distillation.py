@@ -8,8 +8,9 @@ from mmengine.registry import HOOKS
 from torch import Tensor
 from torch.nn import functional
 
-from msdnn_mm.engine.tuning import unwrapped
+from msdnn_mm.compat.runner import unwrapped
 from msdnn_mm.utils.errors import InputError
+from msdnn_mm.weights.mm_loaders import open_source
 from msdnn_mm.weights.rebuild import load_model
 
 
@@ -29,7 +30,7 @@ class DistillationHook(Hook):
 
     def before_train(self, runner: Any) -> None:
         student = unwrapped(runner.model)
-        teacher, described = load_model(self.teacher)
+        teacher, described = load_model(open_source(self.teacher))
         framing = described.framing
         if framing is None or not framing.is_like(runner.description.framing.template):
             raise InputError(

@@ -4,20 +4,23 @@ import copy
 
 from mmengine.config import Config
 
+from msdnn_mm.engine.data import RunData
 from msdnn_mm.utils.errors import InputError
-from msdnn_mm.weights.rebuild import vetted
-from msdnn_mm.weights.safe_loading import describe_file
+from msdnn_mm.weights.mm_loaders import open_source
+from msdnn_mm.weights.rebuild import only_known_layers
 
 
 def with_source_model(config: Config) -> Config:
     """A copy with the model and crop size of ``finetune_from``, and its own augmentation."""
+    if not config.get("finetune_from"):
+        return config
     config, source = copy.deepcopy(config), config.finetune_from
     if not config.get("load_from") and not config.get("resume"):
         config.load_from = source
-    described = describe_file(config.get("load_from") or source)
+    described = open_source(config.get("load_from") or source).description
     if described is None or described.framing is None:
         raise InputError(f"{source} does not describe its model. Use load_from instead.")
-    model = vetted(described.model, source)
+    model = only_known_layers(described.model, source)
     augments = config.model.get("data_preprocessor", {}).get("augments", [])
     model["data_preprocessor"] = model.get("data_preprocessor", {}) | {"augments": augments}
     if config.model.get("type") == "FlipAverageTTA":
@@ -25,3 +28,11 @@ def with_source_model(config: Config) -> Config:
     config.model = model
     config.data = {"size": described.framing.size, **config.get("data", {})}
     return config
+
+
+def training_data(config: Config) -> RunData:
+    """A config's crops as a fresh run of it would make them."""
+    config = with_source_model(config)
+    described = open_source(config.load_from).description if config.get("load_from") else None
+    framing = described and described.framing
+    return RunData.of_config(config).cropped(framing.template if framing else None)

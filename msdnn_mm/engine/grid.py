@@ -1,109 +1,129 @@
-"""A grid of configs, seeds and test sets, each step a run of ``msdnn train`` or ``msdnn test``."""
+"""Running a grid's jobs, each step a process, and never reusing a result that is out of date."""
 
+import hashlib
 import os
-import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
-from subprocess import run
-from typing import Any
 
-import yaml
 from filelock import FileLock, Timeout
+from mmengine.config import Config
 
-from msdnn_mm.locations import find_config
+from msdnn_mm.engine.configs import load_config
+from msdnn_mm.engine.data import RunData
+from msdnn_mm.engine.grid_file import Job
+from msdnn_mm.evaluation.leaks import contents_digest
+from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import digest, write_file
+from msdnn_mm.utils.processes import run_tied
+from msdnn_mm.weights.model_file import find_weights
 
-_SETTINGS: dict[str, type] = {"options": list, "seeds": list, "tests": dict}
-
-
-@dataclass(frozen=True)
-class Job:
-    """One training run and its tests. ``tests`` holds each one's config overrides."""
-
-    name: str
-    config: Path
-    seed: int
-    options: list[str]
-    tests: dict[str, list[str]]
-
-    def folder(self, work_dir: Path) -> Path:
-        return work_dir / self.name / f"seed{self.seed}"
+# Settings that cannot change what training makes.
+_NOT_TRAINING = ("test_dataloader", "test_evaluator", "test_cfg", "log_level", "work_dir")
 
 
-def read_grid(path: Path, overrides: Sequence[str] = ()) -> list[Job]:
-    """The jobs in a grid file. A run's options add to the grid's; its other settings replace."""
-    try:
-        grid = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
-    _check(grid, {"runs": list, **_SETTINGS}, "runs", path)
-    jobs = []
-    for entry in grid["runs"]:
-        _check(entry, {"config": str, "name": str, **_SETTINGS}, "config", path)
-        beside = path.parent / entry["config"]
-        config = beside if beside.is_file() else find_config(entry["config"])
-        name, settings = entry.get("name", config.stem), grid | entry
-        if not re.fullmatch(r"\w[\w.+-]*", name):
-            raise InputError(f"{path}: the name {name!r} must be letters, digits, _, ., + or -.")
-        options = list(map(str, [*grid.get("options", []), *entry.get("options", []), *overrides]))
-        tests = {
-            test: list(map(str, extra or []))
-            for test, extra in settings.get("tests", {"own": []}).items()
+class Grid:
+    """Runs what is not finished. Several of these can share one work folder.
+
+    A step is finished only for the config, pictures, labels and weights that it was run with.
+
+    Attributes:
+        results: The predictions of the jobs' tests, once :meth:`run` has ended.
+    """
+
+    def __init__(self, jobs: Sequence[Job], work_dir: Path, processes: int = 1) -> None:
+        self._jobs, self._work_dir, self._processes = jobs, work_dir, processes
+        self.results: list[Path] = []
+
+    def run(self) -> Iterator[str]:
+        """Run every job, saying what happens."""
+        waiting = list(self._jobs)
+        for timeout in (0, -1):  # First pass over the jobs that another process has; then wait.
+            for job in list(waiting):
+                folder = WorkDir(job.folder(self._work_dir))
+                folder.path.mkdir(parents=True, exist_ok=True)
+                with suppress(Timeout), FileLock(folder.path / "grid.lock", timeout=timeout):
+                    yield from self._train(job, folder)
+                    for name, options in job.tests.items():
+                        yield from self._test(job, folder, name, options)
+                    waiting.remove(job)
+
+    def _train(self, job: Job, folder: WorkDir) -> Iterator[str]:
+        config, notes = load_config(str(job.config), job.all_options()), folder.path / "grid"
+        settings = {
+            key: value for key, value in config.to_dict().items() if key not in _NOT_TRAINING
         }
-        jobs += [Job(name, config, seed, options, tests) for seed in settings.get("seeds", [0])]
-    if len({(job.name, job.seed) for job in jobs}) < len(jobs):
-        raise InputError(f"{path}: two runs have the same name and seed. Give each its own name.")
-    return jobs
+        inputs = digest([settings, _data_digest(config, ("train", "val")), _parents(config)])
+        claim, done = notes / f"settings-{inputs}", notes / f"done-{inputs}"
+        others = set(notes.glob("settings-*")) - {claim}
+        if others and folder.checkpoints():
+            raise InputError(
+                f"{folder.path} was trained with other settings, images or labels. Rename the "
+                f"run, or delete that folder. To keep its weights all the same, delete {notes}."
+            )
+        for stale in [*others, *([] if folder.checkpoints() else notes.glob("done-*"))]:
+            stale.unlink()
+        write_file(claim, "\n".join([job.config.name, *job.all_options()]))
+        if not done.exists():
+            yield f"{job.name}, seed {job.seed}: train"
+            self._step(["train", str(job.config), "--resume"], job.all_options(), folder)
+            write_file(done, "")
 
+    def _test(self, job: Job, folder: WorkDir, name: str, extra: list[str]) -> Iterator[str]:
+        options = job.all_options() + extra
+        config = load_config(str(job.config), options)
+        inputs = [config.to_dict(), _data_digest(config, ("test",)), _file_digest(folder.path)]
+        done = folder.path / "grid" / f"done-{digest(inputs)}"
 
-def run_grid(jobs: Sequence[Job], work_dir: Path, processes: int = 1) -> Iterator[str]:
-    """Run what is not finished, saying what happens. Several of these can share one grid."""
-    for timeout in (0, -1):  # First pass over the jobs that another process has; then wait.
-        for job in jobs:
-            job.folder(work_dir).mkdir(parents=True, exist_ok=True)
-            try:
-                with FileLock(job.folder(work_dir) / "grid.lock", timeout=timeout):
-                    yield from _run_job(job, job.folder(work_dir), processes)
-            except Timeout:
-                continue
+        def noted() -> list[Path]:
+            names = done.read_text(encoding="utf-8").splitlines() if done.exists() else []
+            return [folder.predictions / file for file in names]
 
+        if not (noted() and all(path.exists() for path in noted())):
+            yield f"{job.name}, seed {job.seed}: test {name}"
+            before = _versions(folder.predictions)
+            self._step(["test", str(job.config), str(folder.path)], options, folder)
+            written = sorted(file for file, _ in _versions(folder.predictions) - before)
+            write_file(done, "\n".join(written))
+        self.results += noted()
 
-def _run_job(job: Job, folder: Path, processes: int) -> Iterator[str]:
-    options = [f"name={job.name!r}", f"randomness.seed={job.seed}", *job.options]
-    claim = folder / "grid" / f"settings-{digest([job.config.name, options])}"
-    if not claim.exists() and any(claim.parent.glob("settings-*")) and any(folder.glob("*.pth")):
-        raise InputError(f"{folder} was trained with other settings. Rename the run, or delete it.")
-    for stale in set(claim.parent.glob("settings-*")) - {claim}:
-        stale.unlink()
-    write_file(claim, "\n".join([job.config.name, *options]))
-    steps = {"train": (["train", str(job.config), "--resume"], options)} | {
-        f"test {name}": (["test", str(job.config), str(folder)], options + extra)
-        for name, extra in job.tests.items()
-    }
-    several = ["torch.distributed.run", "--standalone", f"--nproc-per-node={processes}", "-m"]
-    for step, (words, settings) in steps.items():
-        done = folder / "grid" / f"done-{digest([words[0], settings])}"
-        if done.exists():
-            continue
-        yield f"{job.name}, seed {job.seed}: {step}"
-        command = [sys.executable, "-m", *several * (processes > 1), "msdnn_mm", *words]
-        command += ["--work-dir", str(folder), "--launcher", "pytorch" if processes > 1 else "none"]
-        log = folder / "grid" / "output.log"
+    def _step(self, words: list[str], options: list[str], folder: WorkDir) -> None:
+        command, launcher = [sys.executable, "-m"], "none"
+        if self._processes > 1:
+            command += ["torch.distributed.run", "--standalone"]
+            command += [f"--nproc-per-node={self._processes}", "-m"]
+            launcher = "pytorch"
+        command += ["msdnn_mm", *words, "--work-dir", str(folder.path), "--launcher", launcher]
+        log = folder.path / "grid" / "output.log"
         with log.open("ab") as stream:
-            finished = run([*command, "--cfg-options", *settings], stdout=stream, stderr=stream)
-        if finished.returncode:
+            failed = run_tied([*command, "--cfg-options", *options], stream)
+        if failed:
             ending = os.linesep.join(log.read_text(errors="replace").splitlines()[-8:])
             raise InputError(f"That step failed; run again to go on. {log} ends:\n{ending}")
-        write_file(done, step)
 
 
-def _check(settings: Any, allowed: dict[str, type], required: str, path: Path) -> None:
-    if not isinstance(settings, dict) or not settings.get(required):
-        raise InputError(f"{path}: '{required}' is missing from {settings!r}.")
-    for key, value in settings.items():
-        if not isinstance(value, allowed.get(key, ())):
-            expected = ", ".join(f"{name} ({kind.__name__})" for name, kind in allowed.items())
-            raise InputError(f"{path}: '{key}: {value}' is not understood. Use {expected}.")
+def _data_digest(config: Config, loaders: Sequence[str]) -> list[str]:
+    """Changes with the pictures, ages or other labels of some loaders."""
+    return [
+        digest([contents_digest(part.records), [record.labels for record in part.records]])
+        for part in RunData.of_config(config, loaders).plan.all_parts()
+    ]
+
+
+def _parents(config: Config) -> list[str]:
+    """Changes with the models that a run starts from or is taught by."""
+    hooks = [*(config.get("default_hooks") or {}).values(), *(config.get("custom_hooks") or ())]
+    names = [config.get("finetune_from"), config.get("load_from")]
+    names += [hook.get("teacher") for hook in hooks if hook]
+    return [_file_digest(name) for name in names if name and "://" not in str(name)]
+
+
+def _file_digest(weights: str | Path) -> str:
+    return hashlib.sha256(find_weights(weights).read_bytes()).hexdigest()
+
+
+def _versions(folder: Path) -> set[tuple[str, tuple[int, int]]]:
+    """Each predictions file, with what changes when it is written again."""
+    return {(p.name, (p.stat().st_ino, p.stat().st_mtime_ns)) for p in folder.glob("[!.]*.json")}

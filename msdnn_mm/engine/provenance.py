@@ -1,24 +1,26 @@
-"""Recording what a model was trained on, and whether its test images were kept from it."""
+"""Describing a run: its recipe, its data, and the models that it descends from."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+import logging
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
 from mmengine.logging import print_log
 
-from msdnn_mm.datasets.base import AgeDataset
-from msdnn_mm.datasets.locate import read_located
-from msdnn_mm.datasets.records import Record, fingerprint, write_list
+from msdnn_mm.datasets.plan import Part
+from msdnn_mm.engine.data import Loader
+from msdnn_mm.engine.sources import dataset_slots
+from msdnn_mm.evaluation.leaks import check_leak, list_fingerprint, remember
 from msdnn_mm.evaluation.overlap import Overlap
+from msdnn_mm.evaluation.recall import recalled
 from msdnn_mm.faces.framing import Framing
-from msdnn_mm.formats.description import Description
-from msdnn_mm.utils.errors import InputError
-from msdnn_mm.utils.files import digest
-from msdnn_mm.weights.rebuild import plain
+from msdnn_mm.formats.provenance import Provenance
+from msdnn_mm.utils.files import digest, printable
+from msdnn_mm.weights.model_file import ModelFile
+from msdnn_mm.weights.rebuild import as_plain_data
 
-_LISTS = "lists"
 _RECIPE = (
     "model",
     "train_dataloader",
@@ -28,84 +30,70 @@ _RECIPE = (
     "data",
     "custom_hooks",
 )
+_MODEL_ZOO = re.compile(r"(?!http)[\w-]+://")
 _SHAPE_KEEPING = ("PackInputs", "LoadImageFromFile")
 
 
-def describe_run(
-    config: Config, seed: int, datasets: dict[str, list[AgeDataset]], train: Sequence[Record]
-) -> Description:
-    """The description that this run's checkpoints will carry."""
-    first = datasets["train"][0]
-    steps = (
-        step for data in datasets["val"] + datasets["test"] for step in data.pipeline.transforms
+def recipe_digest(config: Config) -> str:
+    """Equal for runs that are repeats of one another: all but the seed is the same."""
+    recipe = as_plain_data({key: config.get(key) for key in _RECIPE})
+    return digest([recipe, repr(config.model.get("backbone", {}).get("pretrained"))])
+
+
+def own_provenance(config: Config, seed: int, loaders: Mapping[str, Loader]) -> Provenance:
+    """What a run itself adds to its weights' history."""
+    train = [record for part in loaders["train"].parts for record in part.records]
+    ages, gaps = [record.age for record in train], []
+    for role in ("train", "val"):
+        if loaders[role].has_strangers:
+            gaps.append(f"its {role} loader had a dataset that is not one of msdnn_mm's")
+    return Provenance(
+        name=config.get("name") or Path(config.filename or "model").stem,
+        config=Path(config.filename or "").name,
+        recipe=recipe_digest(config),
+        seed=seed,
+        fingerprint=list_fingerprint(train),
+        age_range=(min(ages), max(ages)),
+        sets=tuple(remember(p, role) for role in ("train", "val") for p in loaders[role].parts),
+        gaps=tuple(gaps),
     )
-    reproducible = first.use_cache and all(type(step).__name__ in _SHAPE_KEEPING for step in steps)
-    recipe = plain({key: config.get(key) for key in _RECIPE})
-    ages = [record.age for record in train]
-    training = {
-        "name": config.get("name") or Path(config.filename or "model").stem,
-        "config": Path(config.filename or "").name,
-        # Runs are repeats of one another only if all but the seed is the same.
-        "recipe": digest([recipe, repr(config.model.get("backbone", {}).get("pretrained"))]),
-        "seed": seed,
-        "data": "+".join(dataset.name for dataset in datasets["train"]),
-        "fingerprint": _fingerprint(train),
-        "images": len(train),
-        "age_range": [min(ages), max(ages)],
-        "datasets": {s: datasets[s][0].settings for s in ("train", "val") if datasets[s]},
-    }
-    framing = Framing(**first.metainfo["framing"]) if reproducible else None
-    return Description(plain(config.model), framing, None, training)
 
 
-def log_and_keep_splits(
-    datasets: dict[str, list[AgeDataset]], train: Sequence[Record], work_dir: Path
-) -> None:
-    """Log who is on both sides, and save the training list for later tests to be checked against.
-
-    A seeded split is saved whole, because new images would change it.
-    """
-    is_seeded = any(dataset.seeded for group in datasets.values() for dataset in group)
-    _save_list(work_dir / _LISTS / "train.csv", train, datasets["train"])
-    for split in ("val", "test"):
-        if records := [record for dataset in datasets[split] for record in dataset.records()]:
-            print_log(f"{split} against train: {Overlap.between(train, records)}", "current")
-            if is_seeded:
-                _save_list(work_dir / _LISTS / f"{split}.csv", records, datasets[split])
+def provenance_of(file: ModelFile, parts: Sequence[Part]) -> Provenance:
+    """A model file's provenance, with what its folder and the data at hand can add to it."""
+    return recalled(file.provenance, file.work_dir.lists, parts)
 
 
-def leak_into_test(
-    dataset: AgeDataset, test: Sequence[Record], training: dict[str, Any], checkpoint: Path
-) -> dict[str, Any] | None:
-    """The overlap with the model's training list, or None if that list cannot be found."""
-    saved = checkpoint.parent / _LISTS
-    trained_in = training.get("datasets", {}).get("train", {}).get("data_root", "")
-    try:
-        # Subject names mean the same people only within one set.
-        if (saved / "train.csv").exists() and Path(trained_in).resolve() == dataset.root.resolve():
-            train = read_located(saved / "train.csv", keep_absent=True).records
-        elif _fingerprint(train := dataset.listing("train").records) != training.get("fingerprint"):
-            return None
-    except InputError:
-        return None
-    overlap = Overlap.between(train, test)
-    if not (overlap.leaks or any(record.file for record in train)):
-        return None  # Its paths lead nowhere, as from a moved folder, so files were not compared.
-    was_seeded = (saved / "test.csv").exists() and training.get("data") == dataset.name
-    if was_seeded and dataset.seeded and dataset.split != "train" and overlap.leaks:
-        raise InputError(
-            f"The images have changed since training, and so has the seeded split: {overlap} "
-            f"To test on the split as it was, add: --cfg-options data.lists={saved}"
-        )
-    print_log(f"test against train: {overlap}", "current")
-    return asdict(overlap)
+def log_leaks(parts: Mapping[str, Sequence[Part]], history: Provenance) -> None:
+    """Say, before training, what each held-out part shares with the run and its ancestors."""
+    trained = [seen for seen in history.lineage if seen.role == "train"]
+    for name, against in (("val", trained), ("test", history.lineage)):
+        for part in parts[name]:
+            log_overlap(part, check_leak(part, against, history.gaps))
 
 
-def _save_list(path: Path, records: Sequence[Record], sources: Sequence[AgeDataset]) -> None:
-    folders = (Path(s.ann_file).parent if s.ann_file else s.lists or s.root for s in sources)
-    if all(folder.resolve() != path.parent.resolve() for folder in folders):  # Not over an input.
-        write_list(path, records)
+def log_overlap(part: Part, overlap: Overlap) -> None:
+    level = logging.WARNING if overlap.leaks or overlap.unchecked else logging.INFO
+    print_log(printable(f"{part.name} {part.selection.split}: {overlap}"), "current", level)
 
 
-def _fingerprint(records: Sequence[Record]) -> str:
-    return fingerprint((record.file for record in records), (record.age for record in records))
+def repeatable_framing(loaders: Mapping[str, Any], train: Sequence[Part]) -> Framing | None:
+    """The run's framing, unless a held-out pipeline reshapes its crops as prediction cannot."""
+    datasets = (h[key] for name in ("val", "test") for h, key in dataset_slots(loaders[name]))
+    steps = (step for settings in datasets for step in settings.get("pipeline") or ())
+    kinds = (step["type"] if isinstance(step, Mapping) else type(step) for step in steps)
+    names = (getattr(kind, "__name__", kind).rpartition(".")[2] for kind in kinds)
+    return train[0].framing if all(name in _SHAPE_KEEPING for name in names) else None
+
+
+def pretrained_files(settings: Any) -> Iterator[str]:
+    """The checkpoints that a model's config loads, in any ``init_cfg``."""
+    if isinstance(settings, Mapping):
+        # The other schemes name MM's and torchvision's own weights.
+        if settings.get("type") == "Pretrained" and not _MODEL_ZOO.match(settings["checkpoint"]):
+            yield settings["checkpoint"]
+        if "backbone" in settings and isinstance(settings.get("pretrained"), str):
+            yield settings["pretrained"]
+        settings = list(settings.values())
+    for item in settings if isinstance(settings, list | tuple) else ():
+        yield from pretrained_files(item)

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,32 @@ from mmengine.dist import collect_results, is_main_process
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
-from msdnn_mm.datasets.base import AgeDataset
-from msdnn_mm.engine.provenance import leak_into_test
-from msdnn_mm.engine.tuning import unwrapped
-from msdnn_mm.evaluation.predictions import Run
+from msdnn_mm.compat.runner import unwrapped
+from msdnn_mm.datasets.plan import Part
+from msdnn_mm.engine.provenance import log_overlap, provenance_of
+from msdnn_mm.engine.saved_lists import refuse_changed_split
+from msdnn_mm.evaluation.leaks import check_leak
+from msdnn_mm.evaluation.overlap import Overlap
 from msdnn_mm.formats.calibration import DEFAULT_LEVEL, Calibration
 from msdnn_mm.formats.description import KEY
-from msdnn_mm.locations import find_weights
+from msdnn_mm.formats.predictions import Run
+from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.files import digest
 from msdnn_mm.utils.hardware import processor_name
+from msdnn_mm.utils.text import file_name
 
-_FIELDS = ("gt_age", "pred_age", "pred_spread")
+_FIELDS = ("source", "img_path", "gt_age", "pred_age", "pred_spread")
+_ABOUT_TRAINING = (
+    "name",
+    "config",
+    "recipe",
+    "seed",
+    "epoch",
+    "data",
+    "fingerprint",
+    "images",
+    "age_range",
+)
 _LATENCY_RUNS = 7
 
 
@@ -30,79 +45,94 @@ _LATENCY_RUNS = 7
 class RecordingHook(Hook):
     """Describes checkpoints, calibrates on each validation, and saves every test's predictions."""
 
+    _calibration: Calibration | None = None
+
     def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
-        if runner.description and runner.description.calibration:  # It was for the old weights.
-            runner.description = replace(runner.description, calibration=None)
+        self._calibration = None  # It was for the old weights.
 
     def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         if described := runner.description:
-            training = described.training | {"epoch": checkpoint["meta"]["epoch"]}
-            checkpoint["meta"][KEY] = replace(described, training=training).to_json()
+            provenance = replace(described.provenance, epoch=checkpoint["meta"]["epoch"])
+            described = replace(described, calibration=self._calibration, provenance=provenance)
+            checkpoint["meta"][KEY] = described.to_json()
 
     def before_val_epoch(self, runner: Any) -> None:
-        self._rows: list[list[float]] = []
+        self._rows: list[tuple] = []
 
     def after_val_iter(
         self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        self._rows += [[sample.get(name) for name in _FIELDS] for sample in outputs]
+        self._rows += [tuple(map(sample.get, _FIELDS)) for sample in outputs]
         self._batch = data_batch
 
     before_test_epoch, after_test_iter = before_val_epoch, after_val_iter
 
     def after_val_epoch(self, runner: Any, metrics: dict | None = None) -> None:
         rows = collect_results(self._rows, len(runner.val_dataloader.dataset))
-        if is_main_process() and runner.description and np.isfinite(rows).all():
-            calibration = Calibration.fit(*np.array(rows).T)
-            runner.description = replace(runner.description, calibration=calibration)
+        if is_main_process() and runner.description:
+            # A wrapper may serve an image twice, which is no second piece of evidence.
+            numbers = np.array([row[2:] for row in dict.fromkeys(rows)])
+            if np.isfinite(numbers).all():
+                self._calibration = Calibration.fit(*numbers.T)
+
+    def after_train(self, runner: Any) -> None:
+        if self._calibration and self._calibration.shortfall:
+            runner.logger.warning(self._calibration.shortfall)
 
     def before_test(self, runner: Any) -> None:
-        dataset = runner.test_dataloader.dataset
-        self._dataset = (
-            dataset if isinstance(dataset, AgeDataset) and runner.cfg.get("load_from") else None
-        )
-        if self._dataset:
-            self._records = dataset.records()
-            training = runner.description.training if runner.description else {}
-            weights = str(runner.cfg.load_from)
-            self._checkpoint = Path(weights) if "://" in weights else find_weights(weights)
-            self._leak = leak_into_test(dataset, self._records, training, self._checkpoint)
+        self._overlaps: dict[Part, Overlap] = {}
+        if not (runner.tested_file and runner.test_parts):
+            runner.logger.warning("leak not checked: that needs a checkpoint and an age dataset.")
+        else:
+            file = runner.tested_file
+            history = provenance_of(file, runner.test_parts)
+            for part in runner.test_parts:
+                refuse_changed_split(part, history, file.work_dir)
+                self._overlaps[part] = check_leak(part, history.lineage, history.gaps)
 
     def after_test_epoch(self, runner: Any, metrics: dict | None = None) -> None:
         rows = collect_results(self._rows, len(runner.test_dataloader.dataset))
-        if not (is_main_process() and self._dataset):
+        if not (is_main_process() and self._overlaps):
             return
-        _, predictions, spreads = np.array(rows).T
-        calibration = runner.description and runner.description.calibration
-        intervals = calibration.intervals(predictions, spreads) if calibration else None
-        run = Run.of(self._records, predictions, intervals, self._about(runner, self._dataset))
-        # The name says what was tested on what, so no other result is ever replaced.
-        settings = [run.about["weights"], run.about["variant"], run.fingerprint]
-        name = f"{run.about['test_set']} {digest(settings)[:8]}.json".replace(" ", "_")
-        path = Path(runner.work_dir, "predictions", name)
-        run.save(path)
-        runner.logger.info(f"The predictions are saved in {path}")
+        estimates = {(source, file): rest for source, file, _, *rest in rows}
+        described, about = runner.tested_file.description, self._about_model(runner)
+        calibration = described and described.calibration
+        for part, overlap in self._overlaps.items():
+            log_overlap(part, overlap)
+            # A loader may stop early, as with num_batch_per_epoch.
+            records = [r for r in part.records if (part.name, r.file) in estimates]
+            if not records:
+                continue
+            predictions, spreads = np.array([estimates[part.name, r.file] for r in records]).T
+            intervals = calibration.intervals(predictions, spreads) if calibration else None
+            about_part = {
+                "test_set": f"{part.name} {part.selection.split}",
+                "absent": part.listing.absent,
+                "no_face": len(part.faceless),
+                "several_faces": len(part.crowded),
+                "leak": asdict(overlap),
+            }
+            _save(Run.of(records, predictions, intervals, about | about_part), runner)
 
-    def _about(self, runner: Any, dataset: AgeDataset) -> dict[str, Any]:
-        model = unwrapped(runner.model)
+    def _about_model(self, runner: Any) -> dict[str, Any]:
+        model, file = unwrapped(runner.model), runner.tested_file
         weights = hashlib.sha256()
         for tensor in model.state_dict().values():
             weights.update(tensor.cpu().contiguous().numpy().tobytes())
-        trained_flip = bool(runner.description and runner.description.model.get("flip_average"))
-        flip = getattr(model, "flip_average", False)
-        variant = ["flips" if flip else "no flips"] * (flip != trained_flip)
-        variant += ["amp"] * runner.test_loop.fp16
+        variant = []
+        flips = getattr(model, "flip_average", False)
+        if flips != bool(file.description and file.description.model.get("flip_average")):
+            variant.append("flips" if flips else "no flips")
+        if runner.test_loop.fp16:
+            variant.append("amp")
+        training = file.provenance.shareable().to_data()
         return {
             "name": Path(runner.cfg.filename or "model").stem,
-            **(runner.description.shareable_training() if runner.description else {}),
+            **{key: training[key] for key in _ABOUT_TRAINING if training[key] not in (None, "")},
             "test_config": Path(runner.cfg.filename or "").name,
-            "checkpoint": self._checkpoint.name,
+            "checkpoint": file.path.name,
             "weights": weights.hexdigest()[:16],
             "variant": ", ".join(variant),
-            "test_set": f"{dataset.name} {dataset.split}",
-            "absent": dataset.absent,
-            "no_face": len(dataset.faceless),
-            "leak": self._leak,
             "level": DEFAULT_LEVEL,
             "parameters": sum(weight.numel() for weight in model.parameters()),
             **self._latency(model),
@@ -111,13 +141,22 @@ class RecordingHook(Hook):
     @torch.no_grad()
     def _latency(self, model: Any) -> dict[str, Any]:
         """The quickest of a few single faces, which other work on the machine disturbs least."""
-        key = "faces" if "faces" in self._batch else "inputs"
+        one_face = {key: self._batch[key][:1] for key in self._batch.keys() - {"data_samples"}}
         times = []
         for _ in range(_LATENCY_RUNS):
             start = time.perf_counter()
-            model.test_step({key: self._batch[key][:1]})
+            model.test_step(one_face)
             times.append(time.perf_counter() - start)
         on_gpu = next(model.parameters()).is_cuda
         threads = f"{processor_name()}, {torch.get_num_threads()} threads"
         device = torch.cuda.get_device_name() if on_gpu else threads
         return {"latency_ms": round(1000 * min(times), 2), "hardware": f"PyTorch, {device}"}
+
+
+def _save(run: Run, runner: Any) -> None:
+    # The name says what was tested on what, so no other result is ever replaced.
+    settings = [run.about["weights"], run.about["variant"], run.fingerprint]
+    name = f"{file_name(run.about['test_set'])}_{digest(settings)[:8]}.json"
+    path = WorkDir(Path(runner.work_dir)).predictions / name
+    run.save(path)
+    runner.logger.info(f"The predictions are saved in {path}")

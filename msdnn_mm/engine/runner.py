@@ -1,150 +1,165 @@
 """The runner that the shipped configs name in ``runner_type``. Its loops are MMEngine's."""
 
-import copy
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from mmengine.config import Config
-from mmengine.dist import barrier, is_distributed, is_main_process
-from mmengine.model import MMDistributedDataParallel
+from mmengine.dist import barrier, is_main_process
 from mmengine.registry import RUNNERS
-from mmengine.runner import Runner
 from torch import nn
 
-from msdnn_mm import compat
-from msdnn_mm.engine import checkpoints, hooks, recording  # noqa: F401  (registers the hooks)
-from msdnn_mm.engine.data import build_datasets
+from msdnn_mm.compat.runner import OpenRunner, unwrapped
+from msdnn_mm.datasets.plan import Part
+from msdnn_mm.datasets.source import SPLITS
+from msdnn_mm.engine import provenance, resuming, saved_lists
+from msdnn_mm.engine.averaging import with_weight_averaging
+from msdnn_mm.engine.data import Loader, RunData
 from msdnn_mm.engine.finetuning import with_source_model
-from msdnn_mm.engine.provenance import describe_run, log_and_keep_splits
-from msdnn_mm.engine.tuning import choose_precision, unwrapped
+from msdnn_mm.engine.precision import choose_precision
 from msdnn_mm.formats.description import Description
-from msdnn_mm.utils.errors import InputError
+from msdnn_mm.formats.provenance import Provenance
+from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.files import write_file
-from msdnn_mm.weights.safe_loading import describe_file
+from msdnn_mm.weights.mm_loaders import open_source, replace_loaders
+from msdnn_mm.weights.model_file import ModelFile
+from msdnn_mm.weights.rebuild import as_plain_data
 
 
 @RUNNERS.register_module()
-class AgeRunner(Runner):
+class AgeRunner(OpenRunner):
     """Runs one config on a CPU, a GPU or many, and reads these further top-level settings:
 
-    - ``data``: defaults for every dataset in the config, such as ``size`` or ``data_root``.
+    - ``data``: defaults for every dataset, such as ``size`` or ``data_root``, and ``sources``.
     - ``precision``: ``auto``, ``fp32``, ``bf16`` or ``fp16``, for training.
     - ``compile_mode``: a ``torch.compile`` mode for the backbone, or None.
+    - ``weight_averaging``: whether an average of recent weights is what is validated and saved.
     - ``finetune_from``: a checkpoint or exported model to take the model and its weights from.
     - ``name``: the run's name on a leaderboard.
+
+    Attributes:
+        description: What this run's checkpoints say about themselves, once it trains.
+        tested_file: The model file under test, once it tests.
+        test_parts: The images that it is tested on.
     """
 
     description: Description | None = None
-    _load_from: str | None
-    _resume: bool
+    tested_file: ModelFile | None = None
+    test_parts: Sequence[Part] = ()
 
     @classmethod
     def from_cfg(cls, cfg: Config) -> "AgeRunner":
-        return super().from_cfg(with_source_model(cfg) if cfg.get("finetune_from") else cfg)
-
-    def setup_env(self, env_cfg: dict) -> None:
-        compat.keep_freed_memory()
-        if self.distributed and not is_distributed() and not torch.cuda.is_available():
-            compat.start_cpu_process_group(self.launcher)
-        super().setup_env(env_cfg)
-
-    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
-        if self.distributed and model_wrapper_cfg is None and not torch.cuda.is_available():
-            unused = self.cfg.get("find_unused_parameters", False)
-            return MMDistributedDataParallel(
-                module=model, broadcast_buffers=False, find_unused_parameters=unused
-            )
-        return super().wrap_model(model_wrapper_cfg, model)
-
-    @staticmethod
-    def build_dataloader(
-        dataloader: Any, seed: int | None = None, diff_rank_seed: bool = False
-    ) -> Any:
-        if isinstance(dataloader, dict):
-            dataloader = copy.copy(dataloader)
-            # The stock scripts turn both on, which fails without workers and warns without a GPU.
-            if not dataloader.get("num_workers"):
-                dataloader["persistent_workers"] = False
-            if not torch.cuda.is_available():
-                dataloader["pin_memory"] = False
-        return Runner.build_dataloader(dataloader, seed, diff_rank_seed)
+        replace_loaders()
+        return super().from_cfg(with_weight_averaging(with_source_model(cfg)))
 
     def dump_config(self) -> None:
         """Put off until :meth:`train`, so that a test or a refused run replaces nothing."""
 
     def train(self) -> nn.Module:
-        self._claim_work_dir()
-        self._prepare_data(describe_file(self._load_from) if self._load_from else None)
-        self._tune_step()
-        return super().train()
+        folder = WorkDir(Path(self.work_dir))
+        with folder.locked() if is_main_process() else nullcontext():
+            self._prepare_training(folder)
+            self._set_precision()
+            if mode := self.cfg.get("compile_mode"):
+                unwrapped(self.model).backbone.compile(mode=mode)
+            return super().train()
 
     def build_test_loop(self, loop: Any) -> Any:
         # Here rather than in test(), because the stock script's --out builds the loop before it.
         if not isinstance(loop, dict):
             return loop
-        if self._load_from:
-            self.description = describe_file(self._load_from)
+        has_trained = self.description is not None
+        if self.weights_source and not has_trained:
+            self.tested_file = open_source(self.weights_source)
         # The model is tested on faces framed as it was trained, whatever this config says.
-        framing = self.description and self.description.framing
-        forced = {"size": framing.size, "template": framing.template} if framing else {}
-        build_datasets({"test": self._test_dataloader}, self.cfg.get("data", {}), **forced)
+        described = self.tested_file.description if self.tested_file else self.description
+        framing = described and described.framing
+        data = self._read_lists(
+            ["test"], self.tested_file, **{"size": framing.size} if framing else {}
+        )
+        loader = data.cropped(framing.template if framing else None, fixed=True).build("test")
+        self.test_parts = loader.parts
+        self.use_loader("test", loader.config)
         return super().build_test_loop(loop)
 
-    def _init_model_weights(self) -> None:
-        if self._load_from:  # Pretrained weights would be fetched only to be replaced.
-            return
+    def before_init_weights(self) -> None:
         head = unwrapped(self.model).head
-        if len(self._train_ages) and hasattr(head, "start_from"):
-            head.start_from(self._train_ages)
-        super()._init_model_weights()
+        if self._train_ages and hasattr(head, "start_from"):
+            head.start_from(torch.tensor(self._train_ages))
 
-    def _claim_work_dir(self) -> None:
-        folder = Path(self.work_dir)
-        saved = sorted(folder.glob("epoch_*.pth"), key=lambda path: (len(path.name), path.name))
-        if not self._resume and (saved or any(folder.glob("best_*.pth"))):
-            raise InputError(
-                f"{folder} holds the checkpoints of an earlier run. Pass --resume to go on with "
-                "it, choose another --work-dir, or delete it."
-            )
-        if self._resume and not self._load_from:
-            # By name rather than by the last_checkpoint file, which a moved folder outdates.
-            self._load_from = str(saved[-1]) if saved else self.cfg.get("finetune_from")
-            self._resume = bool(saved)
-        elif self._resume and Path(str(self._load_from)).is_dir():
-            raise InputError("--resume takes a checkpoint file. Give its folder as --work-dir.")
+    def _prepare_training(self, folder: WorkDir) -> None:
+        resumed = resuming.checkpoint_to_resume(folder, self.resuming, self.weights_source)
+        parent = None
+        if resumed:
+            self.start_from(str(resumed.path), resume=True)
+        elif source := self.weights_source or self.cfg.get("finetune_from"):
+            parent = open_source(source)
+            self.start_from(source, resume=False)
+        else:
+            self.start_from(None, resume=False)
         barrier()
-        target = folder / Path(self.cfg.filename or "config.py").name
+        described = (start := resumed or parent) and start.description
+        template = described.framing.template if described and described.framing else None
+        # The test lists are read too, so that a bad test image is not found hours later.
+        data = self._read_lists(SPLITS, resumed).cropped(template, fixed=bool(resumed))
+        loaders = {name: data.build(name) for name in ("train", "val")}
+        for name, loader in loaders.items():
+            self.use_loader(name, loader.config)
+        parts = {**data.plan.parts, **{name: loader.parts for name, loader in loaders.items()}}
+        self._train_ages = [record.age for part in parts["train"] for record in part.records]
+        if parts["train"]:  # Else it is someone else's dataset, and there is nothing to record.
+            history = self._history(loaders, data.plan.all_parts(), resumed, parent)
+            framing = provenance.repeatable_framing(data.loaders, parts["train"])
+            self.description = Description(as_plain_data(self.cfg.model), framing, None, history)
+        if is_main_process():
+            self._save_config(folder)
+            if self.description:
+                provenance.log_leaks(parts, self.description.provenance)
+                saved_lists.save_lists(parts, folder)
+
+    def _read_lists(self, names: Sequence[str], model: ModelFile | None, **forced: Any) -> RunData:
+        """The lists of some loaders, split as they were for ``model`` if that is this run's."""
+        loaders, data = {name: self.loader_config(name) for name in names}, self.cfg.get("data")
+        listed = RunData.listed(loaders, data or {}, **forced)
+        saved = model and saved_lists.saved_split(listed.plan, model.provenance, model.work_dir)
+        if not saved:
+            return listed
+        table = {"table": None} if getattr(listed.plan.all_parts()[0].source, "table", None) else {}
+        return RunData.listed(loaders, data or {}, **forced, **table, lists=str(saved))
+
+    def _history(
+        self,
+        loaders: Mapping[str, Loader],
+        parts: Sequence[Part],
+        resumed: ModelFile | None,
+        parent: ModelFile | None,
+    ) -> Provenance:
+        own = provenance.own_provenance(self.cfg, self.seed, loaders)
+        teachers = (getattr(hook, "teacher", None) for hook in self.hooks)
+        files = [open_source(name) for name in teachers if isinstance(name, str | Path)]
+        if resumed:
+            resuming.check_same_data(resumed, own, loaders)
+            before = resumed.provenance
+            # A validation set that the run has lost since is still part of its history.
+            earlier = () if own.in_role("val") else tuple(before.in_role("val"))
+            own = replace(own, seed=before.seed).descended_from([replace(before, sets=earlier)])
+        elif parent:
+            files.append(parent)
+        else:  # Public weights describe nothing, and are not taken to have seen the test faces.
+            pretrained = provenance.pretrained_files(self.cfg.model)
+            files += [file for file in map(open_source, pretrained) if file.description]
+        return own.descended_from(provenance.provenance_of(file, parts) for file in files)
+
+    def _save_config(self, folder: WorkDir) -> None:
+        target = folder.path / Path(self.cfg.filename or "config.py").name
         is_input = target.resolve() == Path(self.cfg.filename or "").resolve()
-        if is_main_process() and not is_input and not (target.exists() and self._resume):
+        if not is_input and not (target.exists() and self.resuming):
             write_file(target, self.cfg.pretty_text)
 
-    @compat.paused_collector()
-    def _prepare_data(self, source: Description | None) -> None:
-        loaders = {
-            "train": self._train_dataloader,
-            "val": self._val_dataloader,
-            # Checked now, on a copy, so that a bad test image is not found hours later.
-            "test": copy.deepcopy(self._test_dataloader),
-        }
-        template = source and source.framing and source.framing.template
-        datasets = build_datasets(loaders, self.cfg.get("data", {}), template)
-        train = [record for dataset in datasets["train"] for record in dataset.records()]
-        self._train_ages = torch.tensor([record.age for record in train])
-        if not train:  # Someone else's dataset, about which there is nothing to record.
-            return
-        self.description = describe_run(self.cfg, self.seed, datasets, train)
-        if self._resume and source:
-            if source.training["fingerprint"] != self.description.training["fingerprint"]:
-                raise InputError(
-                    f"The training images have changed since {self._load_from}. Restore them, "
-                    "set data.lists to the saved lists, or start again in another --work-dir."
-                )
-            self.description.training["seed"] = source.training["seed"]
-        if is_main_process():
-            log_and_keep_splits(datasets, train, Path(self.work_dir))
-
-    def _tune_step(self) -> None:
+    def _set_precision(self) -> None:
         model, wrapper = unwrapped(self.model), self.optim_wrapper
         amp_flag = wrapper.get("type") == "AmpOptimWrapper"
         precision = choose_precision(self.cfg.get("precision", "auto"), amp_flag)
@@ -157,6 +172,4 @@ class AgeRunner(Runner):
                     wrapper.pop(setting, None)
             precision = precision if hasattr(model, "train_in_bf16") else "fp32"
             model.train_in_bf16 = precision == "bf16"
-        if mode := self.cfg.get("compile_mode"):
-            model.backbone.compile(mode=mode)
         self.logger.info(f"Training in {precision}; validation and tests run in fp32.")

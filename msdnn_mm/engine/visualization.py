@@ -9,7 +9,9 @@ from mmengine.registry import HOOKS
 from PIL import Image
 
 from msdnn_mm.faces.drawing import draw_label, encode_picture
+from msdnn_mm.models.batch import crops_in
 from msdnn_mm.utils.files import write_file
+from msdnn_mm.utils.text import file_name
 
 
 @HOOKS.register_module()
@@ -33,17 +35,16 @@ class AgeVisualizationHook(Hook):
     def after_test_iter(
         self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        for position, output in enumerate(outputs if self.enable else ()):
-            sample = output if isinstance(output, dict) else output.to_dict()
-            if sample["sample_idx"] % self.interval:
+        if not self.enable:
+            return
+        for face, sample in zip(crops_in(data_batch), outputs, strict=True):
+            if sample.sample_idx % self.interval:
                 continue
-            if "faces" in data_batch:
-                face = data_batch["faces"][position]
-            else:
-                face = data_batch["inputs"][position].flip(0).permute(1, 2, 0)
-            picture = Image.fromarray(face.byte().numpy())
-            draw_label(picture, (0, 0), f"{sample['pred_age']:.1f} (true {sample['gt_age']:g})")
-            name = f"{sample['sample_idx']}_{Path(sample['img_path']).name}"
+            picture = Image.fromarray(face.byte().contiguous().numpy())
+            draw_label(picture, (0, 0), f"{sample.pred_age:.1f} (true {sample.gt_age:g})")
+            name = f"{sample.sample_idx}_{Path(sample.img_path).name}"
+            if len(runner.test_parts) > 1:
+                name = f"{file_name(sample.source)}_{name}"
             if self.out_dir:
                 write_file(Path(self.out_dir, f"{name}.png"), encode_picture(picture, "PNG"))
             if self.show:

@@ -4,14 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import median
 from typing import NamedTuple
 
+from msdnn_mm.datasets.lists import as_listing, coral_naming
+from msdnn_mm.datasets.locate import locate
+from msdnn_mm.datasets.names import PUBLIC_SETS
+from msdnn_mm.datasets.pictures import identify
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.repeats import find_repeats, linked_groups
-from msdnn_mm.datasets.tables import fold
-from msdnn_mm.evaluation.overlap import Overlap, file_identity
+from msdnn_mm.datasets.source import by_source_column
+from msdnn_mm.datasets.tables import Table
+from msdnn_mm.evaluation.overlap import Overlap, identity_mae, median_ages
+from msdnn_mm.utils.text import caseless
 
 PERSON, PICTURE, CONFLICT = "shared person", "repeated picture", "conflicting labels"
+# The label that says which set's people a record names, where that is known.
+PEOPLE_OF = "people of"
 
 
 class Finding(NamedTuple):
@@ -37,6 +46,24 @@ class Audit:
         return any(finding.kind != CONFLICT for finding in self.findings)
 
 
+def naming_people_of(people_of: str, records: Iterable[Record]) -> list[Record]:
+    """Records whose subjects are known to be the people of one set, and of no other."""
+    return [
+        r._replace(labels=r.labels | {PEOPLE_OF: people_of}) if people_of else r for r in records
+    ]
+
+
+def records_to_audit(table: Table) -> list[Record]:
+    """A list's records, by name alone if none of its images is here."""
+    listing = as_listing(table)
+    located = locate(listing, table.path.parent)
+    records = (located if located.records else listing).checked()
+    naming, folder = coral_naming(table, offset=False), caseless(table.path.resolve().parent.name)
+    public = naming.name if naming else folder if folder in PUBLIC_SETS else ""
+    sets = by_source_column(records, public)
+    return [record for name, own in sets.items() for record in naming_people_of(name, own)]
+
+
 def audit(splits: Mapping[str, Sequence[Record]]) -> Audit:
     """Compare each split with those before it. Pictures are compared where they were found."""
     entries = [(split, record) for split, records in splits.items() for record in records]
@@ -46,10 +73,14 @@ def audit(splits: Mapping[str, Sequence[Record]]) -> Audit:
         by_split[split].append(picture)
     findings, summary = [], []
     for one, other in combinations(splits, 2):
-        people = {record.person: record for record in splits[one] if record.person}
+        known = _first_of_each_person(splits[one], splits[other])
         findings += [
-            Finding(PERSON, one, people[key].path, other, record.path, record.labels["subject"])
-            for key, record in {r.person: r for r in splits[other] if r.person in people}.items()
+            Finding(PERSON, one, first.path, other, record.path, record.labels["subject"])
+            for record, first in {
+                _identity(r): (r, first)
+                for r, first in zip(splits[other], known, strict=True)
+                if first
+            }.values()
         ]
         originals = dict(zip(by_split[one], splits[one], strict=True))
         repeats = [
@@ -58,14 +89,14 @@ def audit(splits: Mapping[str, Sequence[Record]]) -> Audit:
             if picture in originals
         ]
         findings += repeats
-        summary.append(f"{other} against {one}: {Overlap.between(splits[one], splits[other])}")
-        if repeats:
-            summary.append(f"{other} against {one}: LEAK: {len(repeats)} pictures are repeats.")
+        overlap = _overlap(splits[one], splits[other], known, len(repeats))
+        summary.append(f"{other} against {one}: {overlap}")
     ages = [f"age {record.age:g}" for _, record in entries]
-    genders = [fold(record.labels.get("gender", "")) for _, record in entries]
+    genders = [caseless(record.labels.get("gender", "")) for _, record in entries]
+    people = [record.person and _identity(record) for _, record in entries]
     conflicts = [
         *_conflicts(entries, pictures, ages, "one picture"),
-        *_conflicts(entries, [record.person for _, record in entries], genders, "one person"),
+        *_conflicts(entries, people, genders, "one person"),
     ]
     summary.append(f"{len(conflicts)} conflicting labels.")
     summary += _missing_ages(splits)
@@ -77,13 +108,50 @@ def audit(splits: Mapping[str, Sequence[Record]]) -> Audit:
     return Audit(findings + conflicts, summary)
 
 
+def _identity(record: Record) -> tuple[str, str]:
+    return record.labels.get(PEOPLE_OF, ""), record.person
+
+
+def _first_of_each_person(
+    earlier: Sequence[Record], later: Sequence[Record]
+) -> list[Record | None]:
+    """For each later record, an earlier one of its person. An unknown set may be any."""
+    first: dict[str, dict[str, Record]] = defaultdict(dict)
+    for record in earlier:
+        if record.person:
+            first[record.person].setdefault(_identity(record)[0], record)
+
+    def find(people_of: str, person: str) -> Record | None:
+        sets = first.get(person, {})
+        return (
+            (sets.get(people_of) or sets.get("")) if people_of else next(iter(sets.values()), None)
+        )
+
+    return [find(*_identity(record)) for record in later]
+
+
+def _overlap(
+    earlier: Sequence[Record], later: Sequence[Record], known: Sequence[Record | None], repeats: int
+) -> Overlap:
+    by_set = defaultdict(list)
+    for record in earlier:
+        by_set[_identity(record)[0]].append(record)
+    ages = {people_of: median_ages(records) for people_of, records in by_set.items()}
+    guesses = [first and ages[_identity(first)[0]][first.person] for first in known]
+    mae = identity_mae(later, guesses, median(record.age for record in earlier))
+    named = sum(bool(record.person) for record in later)
+    return Overlap(len(later), named, sum(map(bool, known)), repeats, mae)
+
+
 def _picture_groups(records: Sequence[Record]) -> list[int]:
-    found = [index for index, record in enumerate(records) if record.file]
-    repeats, unreadable = find_repeats([records[index] for index in found])
-    Listing(list(records), unreadable).checked()
-    first: dict[str, int] = {}
-    pairs = [(found[one], found[other]) for one, other in repeats.tolist()]
-    pairs += [(i, first.setdefault(file_identity(record), i)) for i, record in enumerate(records)]
+    places = [index for index, record in enumerate(records) if record.file]
+    found = identify(Listing([records[index] for index in places])).checked() if places else []
+    pairs = [(places[one], places[other]) for one, other in find_repeats(found).tolist()]
+    keys: list[object] = [(_identity(record)[0], caseless(record.path)) for record in records]
+    for index, record in zip(places, found, strict=True):
+        keys[index] = record.content
+    first: dict[object, int] = {}
+    pairs += [(index, first.setdefault(key, index)) for index, key in enumerate(keys)]
     return linked_groups(len(records), pairs).tolist()
 
 

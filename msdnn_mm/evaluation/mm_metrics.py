@@ -1,9 +1,13 @@
 """The metrics for MMEngine's evaluator.
 
 Each keeps one result for each image, so that the padding a distributed sampler adds is dropped.
+With several sources, ``age/mae`` is their mean, in which each counts alike, and ``age/NAME/mae`` is
+one source's.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from statistics import mean
 from typing import Any
 
 import numpy as np
@@ -16,16 +20,34 @@ from msdnn_mm.evaluation import metrics
 class _AgeMetric(BaseMetric):
     default_prefix = "age"
 
+    def score(self, ages: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
+        """The metric's values on one source."""
+        raise NotImplementedError
+
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
-        self.results += [(float(s["gt_age"]), float(s["pred_age"])) for s in data_samples]
+        self.results += [
+            (sample.get("source", ""), float(sample["gt_age"]), float(sample["pred_age"]))
+            for sample in data_samples
+        ]
+
+    def compute_metrics(self, results: list) -> dict[str, float]:
+        by_source = defaultdict(list)
+        for source, *row in results:
+            by_source[source].append(row)
+        scores = {source: self.score(*np.array(rows).T) for source, rows in by_source.items()}
+        names = next(iter(scores.values()))
+        values = {name: mean(score[name] for score in scores.values()) for name in names}
+        for source, score in scores.items() if len(scores) > 1 else ():
+            values |= {f"{source.replace(' ', '_')}/{name}": score[name] for name in names}
+        return values
 
 
 @METRICS.register_module()
 class MAE(_AgeMetric):
     """The mean absolute error in years, logged as ``age/mae``."""
 
-    def compute_metrics(self, results: list) -> dict[str, float]:
-        return {"mae": metrics.mean_absolute_error(*np.array(results).T)}
+    def score(self, ages: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
+        return {"mae": metrics.mean_absolute_error(ages, predictions)}
 
 
 @METRICS.register_module()
@@ -40,8 +62,7 @@ class CumulativeScore(_AgeMetric):
         super().__init__(**kwargs)
         self.thresholds = np.atleast_1d(thresholds).tolist()
 
-    def compute_metrics(self, results: list) -> dict[str, float]:
-        ages, predictions = np.array(results).T
+    def score(self, ages: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
         return {
             f"cs@{t:g}": metrics.cumulative_score(ages, predictions, t) for t in self.thresholds
         }

@@ -1,25 +1,27 @@
-"""The part of an audit that needs no pixels."""
+"""What a held-out list shares with what a model has seen."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
 from msdnn_mm.datasets.records import Record
-from msdnn_mm.datasets.tables import fold
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """What a held-out list shares with a training list.
+    """The result of a leak check. Predictions files store it under these names.
 
     Args:
         images: The size of the held-out list.
-        named: How many of its images name their person.
-        seen_person: How many show a person who is in training.
-        same_file: How many are themselves in training.
-        identity_mae: The MAE of guessing each person's median training age, or for a stranger
+        named: How many of its images name a person who could be compared.
+        seen_person: How many show a person who was seen.
+        same_file: How many were themselves seen, under whatever name.
+        identity_mae: The MAE of guessing each person's median age as seen, or for a stranger
             everyone's. None if nobody is shared.
+        sets: Where those people and pictures were seen.
+        namesakes: How many name a subject whom only another set names, who is taken to be
+            someone else.
+        unchecked: What could not be compared. With anything here, the list is not known clean.
     """
 
     images: int
@@ -27,45 +29,56 @@ class Overlap:
     seen_person: int
     same_file: int
     identity_mae: float | None
-
-    @classmethod
-    def between(cls, train: Sequence[Record], held_out: Sequence[Record]) -> "Overlap":
-        ages = defaultdict(list)
-        for record in train:
-            ages[record.person].append(record.age)
-        guesses = {person: median(values) for person, values in ages.items() if person}
-        people = [record.person for record in held_out]
-        seen = sum(person in guesses for person in people)
-        identity_mae = None
-        if seen:
-            stranger = median(record.age for record in train)
-            errors = (
-                abs(guesses.get(p, stranger) - r.age) for p, r in zip(people, held_out, strict=True)
-            )
-            identity_mae = sum(errors) / len(held_out)
-        files = set(map(file_identity, train))
-        same = sum(file_identity(record) in files for record in held_out)
-        return cls(len(held_out), sum(map(bool, people)), seen, same, identity_mae)
+    sets: Sequence[str] = ()
+    namesakes: int = 0
+    unchecked: Sequence[str] = ()
 
     @property
     def leaks(self) -> bool:
         return bool(self.seen_person or self.same_file)
 
     def __str__(self) -> str:
-        parts = []
+        if self.leaks:
+            where = f" (in {', '.join(self.sets)})" if self.sets else ""
+            return f"LEAK: {'; '.join(self._findings())}{where}."
+        if self.unchecked:
+            return f"leak not checked: {'; '.join(self.unchecked)}."
+        if not self.named:
+            return "no shared picture; people are not named."
+        if self.namesakes:
+            return (
+                f"no shared picture or person. {self.namesakes} images have a subject whose name "
+                "another source uses too; if those are the same people, set data.people=all."
+            )
+        return "no shared picture or person."
+
+    def _findings(self) -> list[str]:
+        findings = []
         if self.seen_person:
-            parts.append(
+            findings.append(
                 f"{self.seen_person / self.images:.1%} of the images ({self.seen_person} of "
-                f"{self.images}) show a person seen in training, and identity alone scores an MAE "
+                f"{self.images}) show a person seen before, and identity alone scores an MAE "
                 f"of {self.identity_mae:.2f}"
             )
         if self.same_file:
-            parts.append(f"{self.same_file} of {self.images} files are in both lists")
-        if parts:
-            return f"LEAK: {'; '.join(parts)}."
-        return "no shared file or person." if self.named else "no shared file; nobody is named."
+            findings.append(f"{self.same_file} of {self.images} pictures were seen before")
+        return findings
 
 
-def file_identity(record: Record) -> str:
-    """The file where it was found, else its path as listed."""
-    return record.file or fold(record.path)
+def median_ages(records: Sequence[Record]) -> dict[str, float]:
+    """Each named person's median age, and under the empty name everyone's."""
+    ages: dict[str, list[float]] = {}
+    for record in records:
+        ages.setdefault(record.person, []).append(record.age)
+    ages[""] = [record.age for record in records]
+    return {person: median(values) for person, values in ages.items() if values}
+
+
+def identity_mae(
+    records: Sequence[Record], guesses: Sequence[float | None], stranger: float
+) -> float | None:
+    """The MAE of each record's guess, which is None for a stranger. None if all are strangers."""
+    if all(guess is None for guess in guesses):
+        return None
+    pairs = zip(records, guesses, strict=True)
+    return sum(abs((stranger if g is None else g) - r.age) for r, g in pairs) / len(records)

@@ -6,10 +6,11 @@ from typing import Any
 
 from msdnn_mm.faces.framing import Framing
 from msdnn_mm.formats.calibration import Calibration
+from msdnn_mm.formats.provenance import Provenance
 from msdnn_mm.utils.errors import InputError, check_format
 
 KEY = "msdnn_mm"
-FORMAT, VERSION = "msdnn_mm model", 1
+FORMAT, VERSION = "msdnn_mm model", 2
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,27 @@ class Description:
         model: The model's config, normalisation included.
         framing: How its faces are cut out. None if its own pipeline read or reshaped them.
         calibration: Its errors on the validation set, if it had one.
-        training: Where it came from: config, seed, data and age range.
+        provenance: Where it came from.
+        version: The version of the format that it was read from.
     """
 
     model: dict[str, Any]
     framing: Framing | None
     calibration: Calibration | None = None
-    training: dict[str, Any] = field(default_factory=dict)
-
-    def shareable_training(self) -> dict[str, Any]:
-        """``training`` without the folders of the machine that it ran on."""
-        return {key: value for key, value in self.training.items() if key != "datasets"}
+    provenance: Provenance = field(default_factory=lambda: Provenance.from_data({}))
+    version: int = field(default=VERSION, compare=False)
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, "version": VERSION} | asdict(self))
+        return json.dumps(
+            {
+                "format": FORMAT,
+                "version": VERSION,
+                "model": self.model,
+                "framing": self.framing and asdict(self.framing),
+                "calibration": self.calibration and asdict(self.calibration),
+                "training": self.provenance.to_data(),
+            }
+        )
 
     @classmethod
     def from_json(cls, text: str | None, source: object) -> "Description":
@@ -46,7 +54,10 @@ class Description:
                 stored["model"],
                 framing and Framing(framing["size"], tuple(map(tuple, framing["template"]))),
                 calibration and Calibration(**calibration),
-                stored["training"],
+                Provenance.from_data(stored["training"]),
+                stored["version"],
             )
-        except (json.JSONDecodeError, KeyError, TypeError):
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{source} is damaged. Export or copy it again.") from None

@@ -25,8 +25,7 @@ class Evidence:
 
     @classmethod
     def of(cls, description: Description) -> "Evidence":
-        ages = description.training.get("age_range")
-        return cls((ages[0], ages[1]) if ages else None, description.calibration)
+        return cls(description.provenance.age_range, description.calibration)
 
     def why_no_probability(self, age: float) -> str | None:
         """Why the model cannot say how likely ``age`` or over is; None if it can."""

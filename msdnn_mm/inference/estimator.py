@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
@@ -17,10 +16,10 @@ from msdnn_mm.formats.calibration import DEFAULT_LEVEL, check_level
 from msdnn_mm.inference.claims import Evidence
 from msdnn_mm.inference.loading import open_model
 from msdnn_mm.inference.results import Face
-from msdnn_mm.locations import find_weights
 from msdnn_mm.utils.errors import InputError, shorten
 from msdnn_mm.utils.forking import delaying_forks
 from msdnn_mm.utils.parallel import ordered_map
+from msdnn_mm.weights.model_file import find_weights
 
 _FACES_AT_ONCE = 8
 _DEVICE_NAME = re.compile(r"[a-z]{3,16}(:\d{1,3})?")
@@ -53,7 +52,7 @@ class AgeEstimator:
         check_level(level)
         if device and not _DEVICE_NAME.fullmatch(str(device)):
             raise InputError(f"There is no device {shorten(repr(device))}. Use 'cpu' or 'cuda'.")
-        path = _find_model("shipped" if model is None else os.fspath(model))
+        path = find_weights("shipped" if model is None else os.fspath(model))
         self._network, self.description = open_model(path, device)
         if self.description.framing is None:
             raise InputError(
@@ -153,16 +152,6 @@ class AgeEstimator:
             _spread=float(spread),
             _evidence=self.evidence,
         )
-
-
-def _find_model(name: str) -> Path:
-    try:
-        return find_weights(name)
-    except OSError as error:  # Its own message holds the whole name, however long.
-        raise InputError(
-            f"{shorten(name)} cannot be opened ({error.strerror}). "
-            "Give a checkpoint, work folder or .onnx file."
-        ) from None
 
 
 def _checked_boxes(boxes: ArrayLike, image: Image.Image) -> np.ndarray:

@@ -1,6 +1,7 @@
 """From a loader's uint8 batch to the model's input."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -8,13 +9,14 @@ from mmengine.model import BaseDataPreprocessor
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
+from msdnn_mm.models.batch import AgeBatch, crops_in
+
 
 @MODELS.register_module()
 class AgeDataPreprocessor(BaseDataPreprocessor):
     """Moves a batch to the device as bytes, then augments and normalises it there.
 
-    It takes ``faces`` (N, H, W, 3) in RGB from the crop cache, or ``inputs`` (N, 3, H, W) in
-    BGR from an MM pipeline.
+    It gives ``inputs``, (N, 3, H, W) floats, and an ``AgeBatch`` as ``data_samples``.
 
     Args:
         mean: Each RGB channel's mean, from 0 to 255.
@@ -31,18 +33,15 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
         std: Sequence[float] = (58.395, 57.12, 57.375),
         augments: Sequence[dict] = (),
     ) -> None:
-        super().__init__(non_blocking=True)
+        super().__init__()
         gain = 1 / torch.tensor(std, dtype=torch.float32).view(3, 1, 1)
         self.register_buffer("gain", gain, persistent=False)
         self.register_buffer("offset", -torch.tensor(mean).view(3, 1, 1) * gain, persistent=False)
         self.augments = nn.Sequential(*(MODELS.build(augment) for augment in augments))
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
-        if "faces" in data:
-            images = self.cast_data(data["faces"]).permute(0, 3, 1, 2)
-        else:
-            inputs = self.cast_data(data["inputs"])
-            images = (inputs if isinstance(inputs, Tensor) else torch.stack(inputs)).flip(1)
+        # Only CUDA copies safely without waiting: on Apple silicon a temporary can arrive corrupt.
+        images = crops_in(data).to(self.device, non_blocking=self.gain.is_cuda).permute(0, 3, 1, 2)
         with torch.autocast(images.device.type, enabled=False):
             if training:
                 # Colour arithmetic vectorises best with each channel in its own plane.
@@ -52,7 +51,7 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
             images = (images * gain).add_(self.offset)
         if not torch.onnx.is_in_onnx_export():
             images = images.contiguous(memory_format=torch.channels_last)
-        samples = data.get("data_samples")
-        if training and isinstance(samples, dict):
-            samples = {"gt_age": self.cast_data(samples["gt_age"].float())}
-        return {"inputs": images, "data_samples": samples}
+        batch = AgeBatch.of(data.get("data_samples"))
+        if training and batch.ages is not None:
+            batch = replace(batch, ages=batch.ages.to(images.device, non_blocking=images.is_cuda))
+        return {"inputs": images, "data_samples": batch}

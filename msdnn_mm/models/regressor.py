@@ -12,8 +12,9 @@ from mmpretrain.models import ImageClassifier
 from torch import Tensor
 
 from msdnn_mm.models.backbones.taps import build_tapped, freeze_unused, stage_channels
+from msdnn_mm.models.batch import AgeBatch, Samples
 from msdnn_mm.models.cpu_kernels import fast_cpu_backward
-from msdnn_mm.models.heads.base import AgeHead, Samples, attach_estimates
+from msdnn_mm.models.heads.base import AgeHead
 from msdnn_mm.models.strict import StrictWeights
 from msdnn_mm.utils.errors import InputError
 
@@ -82,8 +83,8 @@ class AgeRegressor(StrictWeights, ImageClassifier):
         imitation = self.head.age_loss(self.head(feats), teach(inputs))
         return {"label_loss": (1 - share) * losses["loss"], "teacher_loss": share * imitation}
 
-    def predict(self, inputs: Tensor, data_samples: Samples | None = None, **_: Any) -> list[Any]:
-        return attach_estimates(*estimate(self, inputs), data_samples)
+    def predict(self, inputs: Tensor, data_samples: Samples = None, **_: Any) -> list[Any]:
+        return AgeBatch.of(data_samples).with_estimates(*estimate(self, inputs))
 
 
 def estimate(model: ImageClassifier, inputs: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import onnx
 import torch
-from google.protobuf.message import DecodeError
 from onnx import numpy_helper
 
-from msdnn_mm.formats.description import KEY, Description
 from msdnn_mm.utils.errors import InputError
 
 # Export keeps each weight under its own name, after this prefix.
@@ -15,14 +13,9 @@ WEIGHT_PREFIX = "model."
 HALF_SUFFIX = ":half"
 
 
-def read_onnx_weights(path: Path) -> tuple[dict[str, torch.Tensor], str]:
-    """The state dict in an exported model, and its description."""
-    try:
-        model = onnx.load(path, load_external_data=False)
-    except DecodeError:
-        raise InputError(f"{path} is damaged or is not an ONNX model. Copy it again.") from None
-    text = {entry.key: entry.value for entry in model.metadata_props}.get(KEY, "")
-    Description.from_json(text, path)
+def read_onnx_weights(path: Path) -> dict[str, torch.Tensor]:
+    """The state dict in an exported model."""
+    model = onnx.load(path, load_external_data=False)
     if any(node.op_type.endswith(("QuantizeLinear", "Integer")) for node in model.graph.node):
         raise InputError(f"{path} is quantised, so it cannot be trained. Use its checkpoint.")
     arrays = {
@@ -33,9 +26,8 @@ def read_onnx_weights(path: Path) -> tuple[dict[str, torch.Tensor], str]:
     for node in model.graph.node:  # The exporter stores equal weights once.
         if node.op_type == "Identity" and node.input[0] in arrays:
             arrays[node.output[0]] = arrays[node.input[0]]
-    weights = {
+    return {
         name.removeprefix(WEIGHT_PREFIX): torch.tensor(array, dtype=torch.float32)
         for name, array in arrays.items()
         if name.startswith(WEIGHT_PREFIX) and not name.startswith(f"{WEIGHT_PREFIX}data_")
     }
-    return weights, text

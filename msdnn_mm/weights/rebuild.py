@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
@@ -13,17 +12,18 @@ from mmpretrain.models import ImageClassifier
 from mmpretrain.registry import MODELS
 from torch import nn
 
+import msdnn_mm.models  # noqa: F401  (registers the layers)
 from msdnn_mm.faces.framing import Framing
 from msdnn_mm.formats.description import Description
 from msdnn_mm.utils.errors import InputError
-from msdnn_mm.weights.safe_loading import load_from_file, read_description
+from msdnn_mm.weights.model_file import ModelFile
 
 # Settings that fetch or read other files. The weights are in the checkpoint.
 _OUTSIDE = ("init_cfg", "_scope_", "checkpoint_path", "pretrained_cfg", "pretrained_cfg_overlay")
 _MM_PARTS = ("backbones", "necks", "losses", "utils", "classifiers.image")
 
 
-def plain(config: Any) -> Any:
+def as_plain_data(config: Any) -> Any:
     """A config as JSON data, with classes by name and nothing that loads weights."""
     return json.loads(
         json.dumps(config, default=lambda v: v.__name__ if hasattr(v, "__name__") else repr(v)),
@@ -31,13 +31,13 @@ def plain(config: Any) -> Any:
     )
 
 
-def vetted(config: Any, source: object) -> Any:
+def only_known_layers(config: Any, source: object) -> Any:
     """A stored config, if it names only registered layers.
 
     A registry imports and calls any dotted name that it does not know, such as ``os.system``.
     """
     if isinstance(config, list):
-        return [vetted(item, source) for item in config]
+        return [only_known_layers(item, source) for item in config]
     if not isinstance(config, Mapping):
         return config
     if "type" in config and not _is_layer(config["type"]):
@@ -45,26 +45,27 @@ def vetted(config: Any, source: object) -> Any:
             f"{source} needs the component {config['type']!r}, which is not registered. "
             "If it is your own, import its module first (--custom-imports on the command line)."
         )
-    return _without_outside_files({key: vetted(value, source) for key, value in config.items()})
+    return _without_outside_files(
+        {key: only_known_layers(value, source) for key, value in config.items()}
+    )
 
 
 def load_model(
-    path: str | Path, config: Config | None = None
+    file: ModelFile, config: Config | None = None
 ) -> tuple[ImageClassifier, Description]:
     """A trained model, ready to evaluate. Only the stock runner's checkpoints need ``config``."""
-    checkpoint = load_from_file(path)
-    described = read_description(checkpoint, path)
+    path, checkpoint, described = file.path, file.as_checkpoint(), file.description
     framing = (checkpoint.get("meta", {}).get("dataset_meta") or {}).get("framing")
     if described is None and config and framing:
         settings = {"data_preprocessor": config.get("data_preprocessor"), **config.model}
-        described = Description(plain(settings), Framing(**framing))
+        described = Description(as_plain_data(settings), Framing(**framing), None, file.provenance)
     if described is None:
         raise InputError(
             f"{path} does not describe an msdnn_mm model. If MMEngine's stock runner trained it on "
             "one of our datasets, run: msdnn export CHECKPOINT OUT.onnx --config CONFIG"
         )
     with DefaultScope.overwrite_default_scope("mmpretrain"):
-        model = MODELS.build(vetted(described.model, path))
+        model = MODELS.build(only_known_layers(described.model, path))
     load_state_dict(model, checkpoint["state_dict"], strict=True)
     model.eval()
     return model, described

@@ -69,3 +69,32 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "msdnn_mm", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "leaderboard" in done.stdout and "numpy" not in done.stderr
+
+
+def test_fewer_folds_leave_no_old_ones_behind(table, tmp_path, msdnn):
+    command = ["split", table, "--out", tmp_path / "out", "--folds"]
+    assert [msdnn(*command, *more)[0] for more in ([5], [3], [3, "--overwrite"])] == [0, 2, 0]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        f"fold_{number}" for number in range(3)
+    ]
+
+
+def test_prepare_lists_photos_with_several_faces(tmp_path, hopper, msdnn):
+    pair = Image.new("RGB", (1024, 600))
+    for left in (0, 512):
+        pair.paste(hopper, (left, 0))
+    for split, picture in {"train": hopper, "val": hopper, "test": pair}.items():
+        picture.save(tmp_path / f"{split}.jpg")
+        (tmp_path / f"{split}.csv").write_text(f"path,age\n{split}.jpg,77")
+    out = msdnn("prepare", "msdnn_fast_csv", "--cfg-options", f"data.data_root={tmp_path}")[1]
+    assert [line.split()[-1] for line in out.splitlines() if line.startswith("several")] == [
+        "test.jpg"
+    ]
+
+
+def test_two_public_sets_subjects_are_different_people(tmp_path, msdnn):
+    (tmp_path / "morph2_train.csv").write_text(",id_num,picture_num,age\n012345_01M22.jpg,1,1,6")
+    (tmp_path / "morph2_test.csv").write_text(",id_num,picture_num,age\n012345_02M23.jpg,1,1,7")
+    (tmp_path / "afad_test.csv").write_text("path,age\n39/111/12345-0.jpg,24")
+    others = [tmp_path / f"{name}_test.csv" for name in ("afad", "morph2")]
+    assert [msdnn("audit", tmp_path / "morph2_train.csv", other)[0] for other in others] == [0, 1]

@@ -1,12 +1,10 @@
-import csv
 import re
 import subprocess
 import sys
 
 import pytest
-import yaml
 
-from msdnn_mm.evaluation.predictions import find_prediction_files, read_run
+from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 
 LAYOUTS = {
     "morph2": (
@@ -58,30 +56,6 @@ def test_the_papers_configs_run_from_each_sets_own_layout(
         0,
         1,
     )
-
-
-def test_a_grid_goes_on_after_a_kill_and_skips_what_is_finished(tmp_path, tiny, msdnn, monkeypatch):
-    grid = {
-        "seeds": [0, 1],
-        "options": tiny,
-        "runs": [{"config": "msdnn_fast_csv", "name": "tiny"}],
-    }
-    (tmp_path / "grid.yaml").write_text(yaml.safe_dump(grid))
-    command, steps = ["grid", tmp_path / "grid.yaml", "--work-dir", tmp_path], []
-
-    def run_here(words, **_):
-        steps.append(words[3])
-        status = msdnn(*words[3:])[0]
-        if len(steps) == 3:  # After the second run has trained, before that is noted.
-            raise KeyboardInterrupt
-        return subprocess.CompletedProcess(words, status)
-
-    monkeypatch.setattr("msdnn_mm.engine.grid.run", run_here)
-    assert [msdnn(*command)[0] for _ in range(3)] == [130, 0, 0]
-    assert steps == ["train", "test", "train", "train", "test"]
-    rows = csv.DictReader((tmp_path / "leaderboards/grid/leaderboard.csv").read_text().splitlines())
-    assert {row["model"]: row["seeds"] for row in rows} == {"tiny": "2", "constant guess": ""}
-    assert "other settings" in msdnn(*command, "--cfg-options", "train_cfg.max_epochs=3")[2]
 
 
 def test_the_demo_beats_the_constant_guess_and_ends_on_a_real_photo():

@@ -8,20 +8,24 @@ import pytest
 
 from msdnn_mm import InputError
 from msdnn_mm.datasets.cache import ImageCache
-from msdnn_mm.datasets.records import Record
+from msdnn_mm.datasets.pictures import identify
+from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.faces.photos import read_photo
 
 BUILDER = """
 import os, sys, itertools, pathlib, numpy
 from msdnn_mm.datasets.cache import ImageCache
-from msdnn_mm.datasets.records import Record
+from msdnn_mm.datasets.pictures import identify
+from msdnn_mm.datasets.records import Listing, Record
+from msdnn_mm.faces.photos import read_photo
 calls = itertools.count()
-def compute(image):
+def compute(record):
     if next(calls) == int(sys.argv[2]):
         os.kill(os.getpid(), 9)
-    return numpy.asarray(image), False
+    return numpy.asarray(read_photo(record.file)), b"x"
 records = [Record("", 1, {}, "", str(p)) for p in sorted(pathlib.Path(sys.argv[1]).glob("*.jpg"))]
-ImageCache("test", sys.argv[1], (64, 64, 3), "uint8").fill(records, compute)
+cache = ImageCache("test", sys.argv[1], (64, 64, 3), "uint8")
+cache.fill(identify(Listing(records)).records, compute)
 """
 
 
@@ -29,13 +33,18 @@ ImageCache("test", sys.argv[1], (64, 64, 3), "uint8").fill(records, compute)
 def records(tmp_path, noise_photos):
     names = [f"{index:03}.jpg" for index in range(400)]
     noise_photos(*names)
-    return [Record(name, 1, {}, f"row {name}", str(tmp_path / name)) for name in names]
+    listed = [Record(name, 1, {}, f"row {name}", str(tmp_path / name)) for name in names]
+    identify(Listing(listed))
+    return listed
 
 
 def fill(folder, records):
     """Fills the cache, checks every row, and counts the images that had to be computed."""
     cache, computed = ImageCache("test", str(folder), (64, 64, 3), "uint8"), []
-    lookup = cache.fill(records, lambda image: (computed.append(1) or np.asarray(image), False))
+    lookup = cache.fill(
+        identify(Listing(records)).records,
+        lambda record: (computed.append(1) or np.asarray(read_photo(record.file)), b"x"),
+    )
     assert np.array_equal(cache.open()[lookup.rows], [read_photo(r.file) for r in records])
     return len(computed)
 
@@ -44,7 +53,7 @@ def build_elsewhere(folder, die_at=-1):
     return subprocess.Popen([sys.executable, "-c", BUILDER, str(folder), str(die_at)])
 
 
-@pytest.mark.parametrize(("die_at", "left"), [(0, 400), (100, 400), (350, 144)])
+@pytest.mark.parametrize(("die_at", "left"), [(0, 400), (100, 400), (399, 144)])
 def test_a_killed_build_resumes(tmp_path, records, die_at, left):
     assert build_elsewhere(tmp_path, die_at).wait() == -signal.SIGKILL
     assert fill(tmp_path, records) == left
@@ -67,6 +76,12 @@ def test_a_full_disk_loses_nothing_finished(tmp_path, records, full_disk):
 def test_a_changed_image_is_noticed_even_with_its_old_date(tmp_path, records):
     fill(tmp_path, records)
     status = os.stat(records[0].file)
-    (tmp_path / records[0].path).write_bytes((tmp_path / records[1].path).read_bytes())
+    read_photo(records[0].file).rotate(90).save(records[0].file)
     os.utime(records[0].file, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert fill(tmp_path, records) == 1
+
+
+def test_a_renamed_image_keeps_its_row(tmp_path, records):
+    fill(tmp_path, records)
+    moved = (tmp_path / records[0].path).rename(tmp_path / "moved.jpg")
+    assert fill(tmp_path, [records[0]._replace(file=str(moved))]) == 0

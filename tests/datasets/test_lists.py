@@ -3,8 +3,10 @@ import unicodedata
 import pytest
 
 from msdnn_mm import InputError
+from msdnn_mm.datasets.lists import read_list, write_list
 from msdnn_mm.datasets.locate import read_located
-from msdnn_mm.datasets.records import Record, fingerprint, read_list, write_list
+from msdnn_mm.datasets.records import Record
+from msdnn_mm.formats.fingerprints import fingerprint
 
 CLEAN = "path,age,subject\nfaces/zoë.jpg,23.5,007\nfaces/b.jpg,40,7\n"
 FORMS = {

@@ -7,7 +7,7 @@ from PIL import Image
 from msdnn_mm import InputError
 from msdnn_mm.datasets import AFAD, CACD, FGNET, MORPH2, AgeCSV, UTKFace
 from msdnn_mm.datasets.sampler import FullBatchSampler
-from msdnn_mm.engine.data import build_datasets
+from msdnn_mm.engine.data import RunData
 from msdnn_mm.faces.detector import FaceDetector
 from msdnn_mm.faces.framing import standard_template
 
@@ -26,7 +26,8 @@ def morph_layout(tmp_path, noise_photos, listed, present):
 
 def test_one_percent_of_a_published_list_may_be_absent(tmp_path, noise_photos):
     dataset = MORPH2("test", **morph_layout(tmp_path, noise_photos, 100, 99))
-    assert (len(dataset), dataset.absent, len(dataset.faceless)) == (99, 1, 99)
+    (part,) = dataset.parts
+    assert (len(dataset), part.listing.absent, len(part.faceless)) == (99, 1, 99)
     assert dataset.records()[3][1:3] == (23, {"race": "B", "subject": "1", "gender": "male"})
 
 
@@ -48,7 +49,7 @@ def test_without_corals_lists_it_stops_unless_another_protocol_is_chosen(tmp_pat
 def test_missing_data_says_where_to_get_it(tmp_path, kind):
     with pytest.raises(InputError) as error:
         kind("test", data_root=tmp_path / "nowhere")
-    assert kind.HOW_TO_GET in str(error.value)
+    assert kind.SOURCE.HOW_TO_GET in str(error.value)
 
 
 def test_utkface_and_fgnet_are_read_from_their_names(tmp_path, noise_photos):
@@ -85,7 +86,7 @@ def test_the_default_suits_raw_photos_ready_crops_and_a_mix(tmp_path, hopper, cr
     ready = hopper.crop((150, 110, 370, 330))
     for index, picture in enumerate([ready] * crops + [hopper]):
         picture.save(tmp_path / f"{index}.png")
-    rows = "".join(f"{index}.png,70\n" for index in range(crops + 1))
+    rows = "".join(f"{index}.png,{70 + index}\n" for index in range(crops + 1))
     (tmp_path / "lists.csv").write_text(f"path,age\n{rows}")
     dataset = AgeCSV(data_root=tmp_path, ann_file="lists.csv", size=220)
     template = dataset.metainfo["framing"]["template"]
@@ -124,6 +125,6 @@ def test_splits_built_together_share_work_only_where_their_settings_agree(tmp_pa
     common = {"data_root": tmp_path, "cropped": True, "size": 32}
     wanted = [{"split": "train"}, {"split": "test"}, {"split": "test", "split_seed": 1}]
     loader = {"datasets": [{"type": "AgeCSV", **settings} for settings in wanted]}
-    together = [data.records() for data in build_datasets({"train": loader}, common)["train"]]
+    together = [part.records for part in RunData.listed({"train": loader}, common).plan.all_parts()]
     assert together == [AgeCSV(**settings, **common).records() for settings in wanted]
     assert together[1] != together[2]

@@ -4,7 +4,8 @@ from PIL import Image, ImageOps
 from scipy.stats import ks_2samp
 
 from msdnn_mm import InputError
-from msdnn_mm.datasets.records import Record
+from msdnn_mm.datasets.pictures import identify
+from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.repeats import find_repeats, linked_groups, matching_pairs
 from msdnn_mm.datasets.splits import assign_parts
 
@@ -35,7 +36,8 @@ def test_repeats_survive_saving_resizing_and_mirroring(tmp_path, hopper):
     pictures += [other_face, *[Image.new("RGB", (50, 50), colour) for colour in ("red", "blue")]]
     for index, picture in enumerate(pictures):
         picture.save(tmp_path / f"{index}.jpg", quality=40 + index)
-    pairs, _ = find_repeats([Record("", 1, {}, "", str(tmp_path / f"{i}.jpg")) for i in range(7)])
+    records = [Record("", 1, {}, "", str(tmp_path / f"{i}.jpg")) for i in range(7)]
+    pairs = find_repeats(identify(Listing(records)).records)
     assert linked_groups(7, pairs).tolist() == [0, 0, 0, 0, 1, 2, 3]
 
 
@@ -61,3 +63,18 @@ def test_the_quick_bound_loses_no_pair_near_the_threshold(seed, monkeypatch):
     monkeypatch.setattr("msdnn_mm.datasets.repeats._bounding_vectors", lambda e, _: e * 0 + 1)
     assert quick.tolist() == matching_pairs(thumbnails).tolist()
     assert 30 < len(quick) < 120
+
+
+@pytest.mark.parametrize(
+    ("count", "shares", "sizes"),
+    [
+        (40, [0.7, 0.1, 0.2], [28, 4, 8]),
+        (20, [0.7, 0.1, 0.2], [14, 2, 4]),
+        (20, [0.2] * 5, [4] * 5),
+    ],
+)
+def test_a_small_set_gets_its_shares_and_each_part_spans_the_ages(count, shares, sizes):
+    ages = np.linspace(0, 80, count)
+    parts = assign_parts(ages, np.arange(count), shares, 0)
+    assert np.bincount(parts).tolist() == sizes
+    assert np.bincount(parts, ages) / sizes == pytest.approx(40, abs=15)

@@ -7,12 +7,12 @@ import torch
 from mmpretrain.registry import MODELS
 
 from msdnn_mm import AgeEstimator
-from msdnn_mm.cli.configs import load_config
 from msdnn_mm.datasets.locate import read_located
 from msdnn_mm.datasets.synthetic import draw_face
 from msdnn_mm.deploy.export import export
-from msdnn_mm.deploy.network import CropsToAges
+from msdnn_mm.engine.configs import load_config
 from msdnn_mm.faces.runtime import Network
+from msdnn_mm.models.crops_to_ages import CropsToAges
 
 
 @pytest.mark.parametrize(

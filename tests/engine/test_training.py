@@ -9,9 +9,10 @@ import pytest
 import torch
 
 from msdnn_mm import InputError
-from msdnn_mm.evaluation.predictions import find_prediction_files, read_run
+from msdnn_mm.evaluation.runs import find_prediction_files, read_run
+from msdnn_mm.weights.mm_loaders import load_checkpoint
+from msdnn_mm.weights.model_file import ModelFile
 from msdnn_mm.weights.rebuild import load_model
-from msdnn_mm.weights.safe_loading import load_from_file
 
 # A threshold that no epoch meets, so the rate halves after every validation but the first.
 PLATEAU = [
@@ -34,10 +35,10 @@ main(sys.argv[2:])
 
 
 def outcome(folder):
-    last, (best,) = load_from_file(folder / "epoch_4.pth"), folder.glob("best_*.pth")
+    last, (best,) = load_checkpoint(folder / "epoch_4.pth"), folder.glob("best_*.pth")
     weights = [
         torch.cat([t.flatten() for t in c["state_dict"].values()])
-        for c in (last, load_from_file(best))
+        for c in (last, load_checkpoint(best))
     ]
     return last["optimizer"]["param_groups"][0]["lr"], best.name, [w.tolist() for w in weights]
 
@@ -62,7 +63,7 @@ def test_a_killed_run_resumes_to_the_same_end(tmp_path, tiny, msdnn, unbroken, k
 
 
 @pytest.mark.parametrize("writes", [2, 4, 6])
-def test_so_does_one_that_filled_the_disk(tmp_path, make_runner, full_disk, unbroken, writes):
+def test_a_full_disk_resumes_to_the_same_end(tmp_path, make_runner, full_disk, unbroken, writes):
     free = full_disk(after=writes)
     with pytest.raises(OSError, match="No space"):
         make_runner(tmp_path, *PLATEAU, "train_cfg.max_epochs=4", **PAPER).train()
@@ -84,7 +85,7 @@ def test_a_resumed_run_keeps_its_average_of_the_weights(tmp_path, make_runner, f
 
 
 def test_the_best_checkpoint_holds_the_weights_that_were_validated(tmp_path, trained, make_runner):
-    best = load_from_file(trained)["message_hub"]["runtime_info"]["best_score"]
+    best = load_checkpoint(trained)["message_hub"]["runtime_info"]["best_score"]
     runner = make_runner(tmp_path, "test_dataloader.dataset.split=val", load_from=str(trained))
     assert runner.test()["age/mae"] == pytest.approx(best)
 
@@ -98,7 +99,12 @@ def test_a_nan_stops_the_run_and_the_best_checkpoint_survives(tmp_path, make_run
     runner.model.head.register_forward_hook(poison)
     with pytest.raises(InputError, match="loss is nan"):
         runner.train()
-    assert load_model(tmp_path)[1].training["epoch"] == 1
+    assert load_model(ModelFile.open(tmp_path))[1].provenance.epoch == 1
+
+
+def test_training_says_when_it_has_too_few_faces_for_probabilities(tmp_path, make_runner):
+    make_runner(tmp_path, "log_level=WARNING").train()
+    assert "gives no probabilities" in next(tmp_path.glob("*/*.log")).read_text()
 
 
 def test_a_finished_run_is_not_overwritten(trained, make_runner):
@@ -157,7 +163,7 @@ def test_a_seeded_split_that_has_changed_is_not_tested_on(tmp_path, synthetic, m
 def test_the_stock_flags_work(tmp_path, tiny, msdnn):
     options = ["--work-dir", tmp_path, "--cfg-options", *tiny, "param_scheduler=None"]
     assert msdnn("train", PAPER["config"], "--amp", "--auto-scale-lr", *options)[0] == 0
-    assert load_from_file(tmp_path / "epoch_2.pth")["optimizer"]["param_groups"][0]["lr"] == 5e-4
+    assert load_checkpoint(tmp_path / "epoch_2.pth")["optimizer"]["param_groups"][0]["lr"] == 5e-4
     scores = set()
     for index, flags in enumerate(([], ["--tta"], ["--amp", "--show-dir", tmp_path / "shown"])):
         out = ["--out", tmp_path / f"{index}.json", "--out-item", "metrics"]
@@ -241,7 +247,10 @@ def test_fine_tuning_starts_from_the_files_model(tmp_path, trained, synthetic, m
         )[0]
         == 0
     )
-    (before, old), (after, new) = load_model(trained), load_model(tmp_path)
+    (before, old), (after, new) = (
+        load_model(ModelFile.open(trained)),
+        load_model(ModelFile.open(tmp_path)),
+    )
     assert all(map(torch.equal, before.parameters(), after.parameters()))
     assert new.framing == old.framing
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from msdnn_mm.datasets.records import Record
-from msdnn_mm.evaluation.predictions import Run
+from msdnn_mm.formats.predictions import Run
 
 HOSTILE = "=1+<img src=x onerror=alert(1)>$x_{$ \\input|%"
 
@@ -114,7 +114,7 @@ def test_an_earlier_leaderboard_is_kept_and_bad_runs_are_refused(board, msdnn, t
     text = saved.read_text()
     for changed, cause in (
         (text[:99], "damaged"),
-        (text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (text.replace('"version": 2', '"version": 3'), "Upgrade"),
     ):
         saved.write_text(changed)
         status, _, errors = msdnn("leaderboard", saved)
@@ -129,3 +129,14 @@ def test_faces_are_in_the_page_only_when_asked(tmp_path, noise_photos, msdnn):
         assert (tmp_path / out / "leaderboard.html").read_text(encoding="utf-8").count(
             'class="face"'
         ) == count
+
+
+def test_repeated_rows_do_not_narrow_the_interval(tmp_path, msdnn):
+    lines = [f"{i}.jpg,{20 + i},{20 + i + i % 7}\n" for i in range(30)]
+    for name, times in (("once", 1), ("four times", 4)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "tool.csv").write_text(
+            "".join(["path,age,prediction\n", *lines * times])
+        )
+    once, repeated = (msdnn("leaderboard", path)[1] for path in tmp_path.glob("*/tool.csv"))
+    assert once == repeated and "30 images" in once

@@ -5,11 +5,12 @@ from sklearn.metrics import mean_absolute_error
 
 from msdnn_mm.datasets.records import Record
 from msdnn_mm.evaluation import MAE, CumulativeScore
+from msdnn_mm.evaluation.audit import audit
 from msdnn_mm.evaluation.leaderboard.boards import make_boards
 from msdnn_mm.evaluation.leaderboard.statistics import Uncertainty, bootstrap_means
 from msdnn_mm.evaluation.metrics import age_check_errors, cumulative_score
 from msdnn_mm.evaluation.overlap import Overlap
-from msdnn_mm.evaluation.predictions import Run
+from msdnn_mm.formats.predictions import Run
 
 
 def test_metrics_agree_with_scikit_learn_and_scipy_and_ignore_padding():
@@ -41,8 +42,9 @@ def test_identity_alone_by_hand():
         ]
 
     train = records("a", ("Ann", 20), ("Ann", 22), ("Bo", 60), ("n/a", 30), ("", 40))
-    overlap = Overlap.between(train, records("b", ("ann", 23), ("Cy", 35), ("N/A", 32)))
-    assert overlap == Overlap(3, 2, 1, 0, identity_mae=(2 + 5 + 2) / 3)
+    test = records("b", ("ann", 23), ("Cy", 35), ("N/A", 32))
+    expected = Overlap(3, 2, 1, 0, identity_mae=(2 + 5 + 2) / 3)
+    assert audit({"train": train, "test": test}).summary[0] == f"test against train: {expected}"
 
 
 def test_the_bootstrap_agrees_with_scipy_on_people():

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from msdnn_mm import AgeEstimator, InputError
-from msdnn_mm.evaluation.predictions import find_prediction_files, read_run
+from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 from msdnn_mm.locations import SHIPPED_MODEL
 
 

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.stats import ks_2samp
 from torch import nn
 
-from msdnn_mm.cli.configs import load_config
+from msdnn_mm.engine.configs import load_config
 from msdnn_mm.models import BatchAffine, BatchDegrade
 from msdnn_mm.models.cpu_kernels import fast_cpu_backward
 

@@ -12,10 +12,11 @@ from mmengine.runner import CheckpointLoader
 from mmpretrain import get_model
 
 from msdnn_mm import AgeEstimator, InputError
-from msdnn_mm.cli.configs import load_config
-from msdnn_mm.compat import stock_tool
+from msdnn_mm.compat.imports import stock_tool
+from msdnn_mm.engine.configs import load_config
+from msdnn_mm.weights.mm_loaders import load_checkpoint
+from msdnn_mm.weights.model_file import ModelFile
 from msdnn_mm.weights.rebuild import load_model
-from msdnn_mm.weights.safe_loading import load_from_file
 
 
 class Calls:
@@ -27,7 +28,7 @@ class Calls:
 
 
 def edited(trained, path, **changes):
-    checkpoint = load_from_file(trained)
+    checkpoint = load_checkpoint(trained)
     checkpoint["meta"]["msdnn_mm"] = json.dumps(
         json.loads(checkpoint["meta"]["msdnn_mm"]) | changes
     )
@@ -53,7 +54,7 @@ def test_pickled_code_does_not_run_from_a_file_or_a_url(tmp_path, monkeypatch):
 
 
 def test_stored_config_text_does_not_run_on_resume(tmp_path, trained, make_runner):
-    checkpoint = load_from_file(trained / "epoch_20.pth")
+    checkpoint = load_checkpoint(trained / "epoch_20.pth")
     checkpoint["meta"]["config"] = f"open({str(tmp_path / 'ran')!r}, 'w').close()"
     torch.save(checkpoint, tmp_path / "a.pth")
     runner = make_runner(
@@ -72,7 +73,7 @@ def test_a_stored_model_can_name_only_registered_layers(tmp_path, trained):
         {"type": "HuggingFaceClassifier"},
     ):
         with pytest.raises(InputError, match="not registered"):
-            load_model(edited(trained, tmp_path / "a.pth", model=model))
+            load_model(ModelFile.open(edited(trained, tmp_path / "a.pth", model=model)))
     assert not (tmp_path / "ran").exists()
 
 
@@ -80,7 +81,7 @@ def test_corrupt_foreign_and_newer_files_are_refused(tmp_path, trained):
     (tmp_path / "cut.pth").write_bytes((trained / "epoch_20.pth").read_bytes()[:9000])
     (tmp_path / "cut.onnx").write_text("not a model")
     torch.save({"weight": torch.ones(1)}, tmp_path / "foreign.pth")
-    edited(trained, tmp_path / "newer.pth", version=2)
+    edited(trained, tmp_path / "newer.pth", version=99)
     causes = {
         "cut.pth": "damaged",
         "cut.onnx": "damaged",
@@ -95,7 +96,7 @@ def test_corrupt_foreign_and_newer_files_are_refused(tmp_path, trained):
 def test_get_model_loads_a_checkpoint_and_refuses_a_mismatch(trained, tiny):
     checkpoint, images = str(*trained.glob("best_*.pth")), torch.randn(2, 3, 48, 48)
     model = get_model(load_config("msdnn_fast_csv", tiny), pretrained=checkpoint)
-    assert model(images).equal(load_model(checkpoint)[0](images))
+    assert model(images).equal(load_model(ModelFile.open(checkpoint))[0](images))
     with pytest.raises(InputError, match="does not fit"):
         get_model(load_config("msdnn_mobilenetv3_utkface", tiny), pretrained=checkpoint)
 

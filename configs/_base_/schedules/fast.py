@@ -10,14 +10,5 @@ optim_wrapper = dict(
 param_scheduler = dict(type="WarmupDecayLR", warmup=0.1, by_epoch=False)
 train_cfg = dict(type="ScaledEpochLoop", epochs_at_10k=12)
 # What is validated and saved is an average of the weights over about the last eighth of the steps.
-custom_hooks = [
-    dict(
-        type="mmengine.EMAHook",
-        ema_type="MomentumAnnealingEMA",
-        interval=4,
-        gamma=32,
-        momentum=1e-5,
-        update_buffers=True,
-    )
-]
+weight_averaging = True
 auto_scale_lr = dict(base_batch_size=64)

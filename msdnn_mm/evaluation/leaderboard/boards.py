@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from msdnn_mm.datasets.records import person_key
-from msdnn_mm.evaluation.predictions import Run
+from msdnn_mm.evaluation.overlap import Overlap
+from msdnn_mm.formats.predictions import Run
 
 CONSTANT = "constant guess"
 
@@ -45,13 +46,12 @@ class Entry:
         known = [run.intervals for run in self.runs if run.intervals is not None]
         return np.stack(known) if len(known) == len(self.runs) else None
 
-    @property
-    def leak(self) -> dict[str, Any] | None:
-        """The overlap with training, if there is any."""
-        found = (run.about.get("leak") or {} for run in self.runs)
-        return next(
-            (leak for leak in found if leak.get("seen_person") or leak.get("same_file")), None
-        )
+    @cached_property
+    def overlaps(self) -> list[Overlap]:
+        """Each run's leak check. A run that had none is not known to be clean."""
+        nothing = Overlap(0, 0, 0, 0, None, unchecked=["its training images are not known"])
+        runs = [run for run in self.runs if not run.about.get("constant")]
+        return [Overlap(**r.about["leak"]) if r.about.get("leak") else nothing for r in runs]
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,11 @@ class Board:
 
     @cached_property
     def people(self) -> np.ndarray:
-        """A number for each image's person. An unnamed image is a person of its own."""
+        """A number for each image's person. An unnamed file is a person of its own."""
         subjects = self.labels.get("subject", [""] * len(self.ages))
         numbers: dict[object, int] = {}
-        keys = (person_key(subject) or index for index, subject in enumerate(subjects))
+        pairs = zip(subjects, self.first_run.paths, strict=True)
+        keys = (person_key(subject) or (path,) for subject, path in pairs)
         return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
 

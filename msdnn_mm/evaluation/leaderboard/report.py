@@ -10,13 +10,13 @@ from typing import Any
 
 from jinja2 import Environment
 
-from msdnn_mm.datasets.tables import fold
 from msdnn_mm.evaluation.leaderboard.boards import make_boards
 from msdnn_mm.evaluation.leaderboard.plots import board_plots, worst_faces
 from msdnn_mm.evaluation.leaderboard.tables import Table, board_tables, cross_table, published_table
-from msdnn_mm.evaluation.predictions import Run
+from msdnn_mm.formats.predictions import Run
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import csv_bytes
+from msdnn_mm.utils.text import caseless
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
@@ -41,7 +41,7 @@ def make_sections(
     """All that a leaderboard says about ``runs``."""
     boards = make_boards(runs)
     known = {name for board in boards for name in board.labels}
-    if unknown := [name for name in by if fold(name) not in known]:
+    if unknown := [name for name in by if caseless(name) not in known]:
         raise InputError(
             f"No run has the column {unknown[0]!r}. They have: {', '.join(sorted(known))}."
         )

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from msdnn_mm.datasets.tables import fold
 from msdnn_mm.evaluation.leaderboard.boards import Board, Entry
 from msdnn_mm.evaluation.leaderboard.published import PUBLISHED
 from msdnn_mm.evaluation.leaderboard.statistics import Difference, Uncertainty
 from msdnn_mm.evaluation.metrics import age_check_errors, cumulative_score
-from msdnn_mm.evaluation.overlap import Overlap
 from msdnn_mm.utils.files import printable
+from msdnn_mm.utils.text import caseless
 
 AGE_BAND = "age band"
 _MOST_VALUES = 20
@@ -45,8 +44,8 @@ def board_tables(board: Board, by: Sequence[str]) -> list[Table]:
     differences = uncertainty.differences()
     groupings = {AGE_BAND: age_bands(board.ages)}
     for name, cells in board.labels.items():
-        if name in map(fold, by) or (name != "subject" and len(set(cells)) <= _MOST_VALUES):
-            groupings[name] = np.array([fold(cell) or "(empty)" for cell in cells])
+        if name in map(caseless, by) or (name != "subject" and len(set(cells)) <= _MOST_VALUES):
+            groupings[name] = np.array([caseless(cell) or "(empty)" for cell in cells])
     return [
         _ranking(board, uncertainty.intervals(), differences),
         _differences(differences),
@@ -118,19 +117,23 @@ def _ranking(board: Board, intervals: np.ndarray, differences: Sequence[Differen
         "constant guess is this list's median age."
     )
     note += f" Latency is for one face: {'; '.join(hardware)}." if hardware else ""
-    leaks = {str(Overlap(**entry.leak)) for entry in board.entries if entry.leak}
+    overlaps = (overlap for entry in board.entries for overlap in entry.overlaps)
+    leaks = {str(overlap) for overlap in overlaps if overlap.leaks or overlap.unchecked}
     columns = {"model": "", "MAE": ".2f", "low": ".2f", "high": ".2f", "seed SD": ".2f"}
     columns |= {"seeds": "d", "CS(5)": ".1f", "parameters": ",d", "latency ms": ".1f", "notes": ""}
     return Table("leaderboard", "Ranking", " ".join([*sorted(leaks), note]), columns, rows)
 
 
 def _flags(entry: Entry) -> list[str]:
-    about = entry.about
+    about, overlaps = entry.about, entry.overlaps
     flags = {
-        "LEAK": entry.leak,
-        "leak not checked": not about.get("constant") and about.get("leak") is None,
+        "LEAK": any(overlap.leaks for overlap in overlaps),
+        "leak not checked": any(overlap.unchecked and not overlap.leaks for overlap in overlaps),
+        "people not named": any(not (overlap.named or overlap.unchecked) for overlap in overlaps),
+        "subjects named in another source too": any(overlap.namesakes for overlap in overlaps),
         f"{about.get('absent')} listed images absent": about.get("absent"),
         f"no face found in {about.get('no_face')}": about.get("no_face"),
+        f"several faces in {about.get('several_faces')}": about.get("several_faces"),
     }
     return [text for text, applies in flags.items() if applies]
 

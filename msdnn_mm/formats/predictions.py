@@ -1,22 +1,30 @@
-"""Per-image predictions: the file that a test run saves, and a plain CSV from any other tool."""
+"""Per-image predictions, as a test run saves them."""
 
 import json
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from msdnn_mm.datasets.records import Record, as_listing, fingerprint, image_keys
-from msdnn_mm.datasets.tables import parse_number, read_table
+from msdnn_mm.formats.fingerprints import fingerprint, image_keys
 from msdnn_mm.utils.errors import InputError, check_format
 from msdnn_mm.utils.files import write_file
 
-FORMAT, VERSION = "msdnn_mm predictions", 1
-_LARGEST_PREDICTION = 1000
+FORMAT, VERSION = "msdnn_mm predictions", 2
+
+
+class Labelled(Protocol):
+    """An image with its true age, such as a dataset's record."""
+
+    @property
+    def path(self) -> str: ...
+    @property
+    def age(self) -> float: ...
+    @property
+    def labels(self) -> dict[str, str]: ...
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Run:
     @classmethod
     def of(
         cls,
-        records: Sequence[Record],
+        records: Sequence[Labelled],
         predictions: np.ndarray,
         intervals: np.ndarray | None,
         about: dict[str, Any],
@@ -72,34 +80,15 @@ class Run:
         write_file(path, json.dumps(stored))
 
 
-def find_prediction_files(sources: Iterable[Path]) -> list[Path]:
-    """The files themselves, and the saved predictions anywhere under the folders."""
-    files = []
-    for source in sources:
-        found = [source]
-        if source.is_dir():
-            found = [
-                p
-                for p in sorted(source.resolve().rglob("[!.]*.json"))
-                if p.parent.name == "predictions"
-            ]
-        if not found:
-            raise InputError(f"{source} holds no predictions. Run msdnn test, or name a CSV file.")
-        files += found
-    return files
-
-
-def read_run(path: Path) -> Run:
-    """Read a saved run, or a ``path,age,prediction`` table."""
-    return _read_saved(path) if path.suffix.lower() == ".json" else _read_plain(path)
-
-
-def _read_saved(path: Path) -> Run:
+def read_saved(path: Path) -> Run:
+    """Read what :meth:`Run.save` wrote, in this release or an earlier one."""
     try:
         stored = json.loads(path.read_bytes())
         check_format(stored, FORMAT, VERSION, path)
         ages, predictions = np.array([stored["age"], stored["prediction"]], dtype=float)
         intervals = stored["interval"] and np.array(stored["interval"]).reshape(len(ages), 2)
+        if stored["version"] == 1 and stored["about"].get("leak"):
+            stored["about"]["leak"]["unchecked"] = ["version 0.1.0 compared file names only"]
         run = Run(stored["path"], ages, predictions, intervals, stored["labels"], stored["about"])
         if run.fingerprint != run.about["test_fingerprint"] or not np.isfinite(predictions).all():
             raise ValueError
@@ -108,22 +97,5 @@ def _read_saved(path: Path) -> Run:
         raise
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path} is damaged or has been edited. Run the test again.") from None
-
-
-def _read_plain(path: Path) -> Run:
-    listing = as_listing(read_table(path, ("path", "age", "prediction")), path)
-    predictions = []
-    for record in listing.records:
-        text = record.labels.pop("prediction")
-        value = parse_number(text)
-        predictions.append(math.nan if value is None else value)
-        if not abs(predictions[-1]) < _LARGEST_PREDICTION:
-            listing.problems.append(
-                f"{record.origin} ({record.path}): the prediction is {text!r}. Give an age for "
-                "every image, since leaving one out changes the test list."
-            )
-    return Run.of(
-        listing.checked(), np.array(predictions), None, {"name": path.stem, "source": str(path)}
-    )

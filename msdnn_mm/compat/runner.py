@@ -1,0 +1,83 @@
+"""MMEngine's runner, with the repairs and the access to its private state that ours needs."""
+
+import copy
+from typing import Any
+
+import torch
+from mmengine.dist import is_distributed
+from mmengine.model import MMDistributedDataParallel, is_model_wrapper
+from mmengine.runner import Runner
+from torch import nn
+
+from msdnn_mm.compat.distributed import start_cpu_process_group
+from msdnn_mm.compat.memory import keep_freed_memory
+
+
+def unwrapped(model: nn.Module) -> Any:
+    """The model inside a distributed wrapper."""
+    return model.module if is_model_wrapper(model) else model
+
+
+class OpenRunner(Runner):
+    """A runner whose loaders and starting weights can be settled after it is made.
+
+    MMEngine fixes both at construction, before it is known whether the run trains or tests.
+    """
+
+    _load_from: str | None
+    _resume: bool
+
+    @property
+    def weights_source(self) -> str | None:
+        """The file that the run loads or resumes from."""
+        return self._load_from
+
+    @property
+    def resuming(self) -> bool:
+        return self._resume
+
+    def start_from(self, source: str | None, resume: bool) -> None:
+        self._load_from, self._resume = source, resume
+
+    def loader_config(self, name: str) -> Any:
+        """The ``train``, ``val`` or ``test`` loader as it will be built."""
+        return getattr(self, f"_{name}_dataloader")
+
+    def use_loader(self, name: str, config: Any) -> None:
+        setattr(self, f"_{name}_dataloader", config)
+
+    def before_init_weights(self) -> None:
+        """Called before the weights of a model that loads none are initialised."""
+
+    def _init_model_weights(self) -> None:
+        if not self._load_from:  # Pretrained weights would be fetched only to be replaced.
+            self.before_init_weights()
+            super()._init_model_weights()
+
+    def setup_env(self, env_cfg: dict) -> None:
+        keep_freed_memory()
+        if self.distributed and not is_distributed() and not torch.cuda.is_available():
+            start_cpu_process_group(self.launcher)
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        """MMEngine gives DDP a GPU's number even on a CPU."""
+        if self.distributed and model_wrapper_cfg is None and not torch.cuda.is_available():
+            unused = self.cfg.get("find_unused_parameters", False)
+            return MMDistributedDataParallel(
+                module=model, broadcast_buffers=False, find_unused_parameters=unused
+            )
+        return super().wrap_model(model_wrapper_cfg, model)
+
+    @staticmethod
+    def build_dataloader(
+        dataloader: Any, seed: int | None = None, diff_rank_seed: bool = False
+    ) -> Any:
+        if isinstance(dataloader, dict):
+            dataloader = copy.copy(dataloader)
+            # The stock scripts turn both on, which fails without workers and warns without a GPU.
+            if not dataloader.get("num_workers"):
+                dataloader["persistent_workers"] = False
+            if not torch.cuda.is_available():
+                dataloader["pin_memory"] = False
+        return Runner.build_dataloader(dataloader, seed, diff_rank_seed)

@@ -1,0 +1,78 @@
+"""From a config's ``data`` to the settings of each dataset in its loaders."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from mmpretrain.registry import DATASETS
+
+from msdnn_mm.datasets.dataset import AgeCSV, AgeDataset
+from msdnn_mm.utils.errors import InputError
+
+_PLACES = ("data_root", "folder", "ann_file", "lists", "table")
+
+
+def dataset_class(settings: Any) -> type[AgeDataset] | None:
+    """The class that a dataset config names, if it is one of ours."""
+    kind = settings.get("type") if isinstance(settings, Mapping) else None
+    kind = DATASETS.get(kind) if isinstance(kind, str) else kind
+    return kind if isinstance(kind, type) and issubclass(kind, AgeDataset) else None
+
+
+def dataset_slots(holder: Any) -> Iterator[tuple[Any, Any]]:
+    """Each (container, key) that holds the config of one of our datasets, inside wrappers too."""
+    if isinstance(holder, Mapping):
+        keys: Any = [key for key in ("dataset", "datasets") if key in holder]
+    else:
+        keys = range(len(holder)) if isinstance(holder, list) else ()
+    for key in keys:
+        if dataset_class(holder[key]):
+            yield holder, key
+        else:
+            yield from dataset_slots(holder[key])
+
+
+def spelled_out(loader: Any, data: Mapping[str, Any]) -> Any:
+    """A copy of a loader's config in which each of our datasets has all its settings.
+
+    With ``data.sources``, a dataset that names no set of its own becomes one for each source.
+    """
+    if not any(dataset_slots(loader)):
+        return loader
+    loader, defaults = copy.deepcopy(loader), dict(data)
+    sources = defaults.pop("sources", None)
+    for holder, key in list(dataset_slots(loader)):
+        own = holder[key]
+        is_blank = dataset_class(own) is AgeCSV and not any(own.get(name) for name in _PLACES)
+        if sources and is_blank:
+            holder[key] = {"type": "ConcatDataset", "datasets": _each(sources, {**defaults, **own})}
+        elif sources and own.get("split", "train") == "train" and not own.get("ann_file"):
+            raise InputError(
+                "The config has data.sources, but its training loader names a set of its own. "
+                "Inherit a config for any table, such as msdnn_fast_csv.py."
+            )
+        else:
+            holder[key] = {**defaults, **own}
+    return loader
+
+
+def _each(sources: Any, common: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The dataset config of each source that has the split."""
+    if not isinstance(sources, Mapping):
+        raise InputError("data.sources gives each source's settings by its name, as a dict.")
+    split, configs = common.get("split", "train"), []
+    for name, own in sources.items():
+        if own is None:  # So that a child config can leave out a source that it inherits.
+            continue
+        settings = {**common, "name": name, "folder": name, **own}
+        if not (kind := dataset_class(settings)):
+            raise InputError(f"data.sources.{name}: {settings['type']!r} is not an age dataset.")
+        if common.get("data_root") and not own.get("data_root"):
+            settings["data_root"] = str(Path(common["data_root"], settings["folder"]))
+        splits = settings.pop("splits", kind.SOURCE.SPLITS)
+        if split in ([splits] if isinstance(splits, str) else splits):
+            configs.append(settings)
+    if not configs:
+        raise InputError(f"No source in data.sources has the split {split!r}.")
+    return configs
