@@ -2,6 +2,7 @@ custom_imports = dict(imports=["msdnn_mm.plugin"])
 default_scope = "mmpretrain"
 runner_type = "AgeRunner"
 
+device = "auto"
 precision = "auto"
 # "reduce-overhead" gives CUDA graphs. It is off because it is unmeasured on a GPU.
 compile_mode = None

@@ -3,12 +3,12 @@
 import copy
 from typing import Any
 
-import torch
 from mmengine.dist import is_distributed
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
 from mmengine.runner import Runner
 from torch import nn
 
+from msdnn_mm.compat.devices import on_cuda, select_device
 from msdnn_mm.compat.distributed import start_cpu_process_group
 from msdnn_mm.compat.memory import keep_freed_memory
 
@@ -55,14 +55,15 @@ class OpenRunner(Runner):
             super()._init_model_weights()
 
     def setup_env(self, env_cfg: dict) -> None:
+        select_device(self.cfg.get("device", "auto"))
         keep_freed_memory()
-        if self.distributed and not is_distributed() and not torch.cuda.is_available():
+        if self.distributed and not is_distributed() and not on_cuda():
             start_cpu_process_group(self.launcher)
         super().setup_env(env_cfg)
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         """MMEngine gives DDP a GPU's number even on a CPU."""
-        if self.distributed and model_wrapper_cfg is None and not torch.cuda.is_available():
+        if self.distributed and model_wrapper_cfg is None and not on_cuda():
             unused = self.cfg.get("find_unused_parameters", False)
             return MMDistributedDataParallel(
                 module=model, broadcast_buffers=False, find_unused_parameters=unused
@@ -78,6 +79,6 @@ class OpenRunner(Runner):
             # The stock scripts turn both on, which fails without workers and warns without a GPU.
             if not dataloader.get("num_workers"):
                 dataloader["persistent_workers"] = False
-            if not torch.cuda.is_available():
+            if not on_cuda():
                 dataloader["pin_memory"] = False
         return Runner.build_dataloader(dataloader, seed, diff_rank_seed)

@@ -2,16 +2,20 @@
 
 import torch
 
+from msdnn_mm.compat.devices import cpu_has_bf16
 from msdnn_mm.utils.errors import InputError
 
 
-def choose_precision(asked: str, amp_flag: bool) -> str:
-    """``fp32``, ``bf16`` or ``fp16`` for training. ``auto`` is bf16 where the hardware has it."""
+def choose_precision(asked: str, amp_flag: bool, on_gpu: bool) -> str:
+    """``fp32``, ``bf16`` or ``fp16`` for training.
+
+    ``auto`` is bf16 where the hardware has it. ``--amp`` changes ``auto`` and no other setting.
+    """
     if asked not in ("auto", "fp32", "bf16", "fp16"):
         raise InputError(f"precision is auto, fp32, bf16 or fp16, not {asked!r}.")
-    if torch.cuda.is_available():
+    if asked != "auto":
+        return "bf16" if asked == "fp16" and not on_gpu else asked  # A CPU's half precision.
+    if on_gpu:
         has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return "fp16" if amp_flag else asked if asked != "auto" else "bf16" if has_bf16 else "fp16"
-    if amp_flag or asked == "fp16":  # bf16 is a CPU's half precision.
-        return "bf16"
-    return asked if asked != "auto" else "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+        return "bf16" if has_bf16 and not amp_flag else "fp16"
+    return "bf16" if amp_flag or cpu_has_bf16() else "fp32"

@@ -12,6 +12,7 @@ from mmengine.dist import barrier, is_main_process
 from mmengine.registry import RUNNERS
 from torch import nn
 
+from msdnn_mm.compat.devices import checked_device_name, on_cuda
 from msdnn_mm.compat.runner import OpenRunner, unwrapped
 from msdnn_mm.datasets.plan import Part
 from msdnn_mm.datasets.source import SPLITS
@@ -23,10 +24,11 @@ from msdnn_mm.engine.precision import choose_precision
 from msdnn_mm.formats.description import Description
 from msdnn_mm.formats.provenance import Provenance
 from msdnn_mm.formats.work_dir import WorkDir
+from msdnn_mm.models import AgeRegressor
 from msdnn_mm.utils.files import write_file
 from msdnn_mm.weights.mm_loaders import open_source, replace_loaders
 from msdnn_mm.weights.model_file import ModelFile
-from msdnn_mm.weights.rebuild import as_plain_data
+from msdnn_mm.weights.rebuild import model_settings
 
 
 @RUNNERS.register_module()
@@ -34,6 +36,7 @@ class AgeRunner(OpenRunner):
     """Runs one config on a CPU, a GPU or many, and reads these further top-level settings:
 
     - ``data``: defaults for every dataset, such as ``size`` or ``data_root``, and ``sources``.
+    - ``device``: ``auto``, ``cpu`` or ``cuda``.
     - ``precision``: ``auto``, ``fp32``, ``bf16`` or ``fp16``, for training.
     - ``compile_mode``: a ``torch.compile`` mode for the backbone, or None.
     - ``weight_averaging``: whether an average of recent weights is what is validated and saved.
@@ -54,6 +57,14 @@ class AgeRunner(OpenRunner):
     def from_cfg(cls, cfg: Config) -> "AgeRunner":
         replace_loaders()
         return super().from_cfg(with_weight_averaging(with_source_model(cfg)))
+
+    def build_model(self, model: Any) -> nn.Module:
+        self.logger.info(f"The device is {checked_device_name()}.")
+        built = super().build_model(model)
+        if isinstance(built, AgeRegressor):
+            taps = getattr(built.backbone, "out_indices", "its outputs")
+            self.logger.info(f"The backbone is tapped at {taps}, of widths {built.stage_widths}.")
+        return built
 
     def dump_config(self) -> None:
         """Put off until :meth:`train`, so that a test or a refused run replaces nothing."""
@@ -113,7 +124,8 @@ class AgeRunner(OpenRunner):
         if parts["train"]:  # Else it is someone else's dataset, and there is nothing to record.
             history = self._history(loaders, data.plan.all_parts(), resumed, parent)
             framing = provenance.repeatable_framing(data.loaders, parts["train"])
-            self.description = Description(as_plain_data(self.cfg.model), framing, None, history)
+            settings = model_settings(self.cfg.model, unwrapped(self.model))
+            self.description = Description(settings, framing, None, history)
         if is_main_process():
             self._save_config(folder)
             if self.description:
@@ -162,7 +174,7 @@ class AgeRunner(OpenRunner):
     def _set_precision(self) -> None:
         model, wrapper = unwrapped(self.model), self.optim_wrapper
         amp_flag = wrapper.get("type") == "AmpOptimWrapper"
-        precision = choose_precision(self.cfg.get("precision", "auto"), amp_flag)
+        precision = choose_precision(self.cfg.get("precision", "auto"), amp_flag, on_cuda())
         if precision == "fp16":
             wrapper["type"] = "AmpOptimWrapper"
         else:

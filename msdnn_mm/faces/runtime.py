@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.forking import abandon_in_child, delaying_forks
 from msdnn_mm.utils.parallel import in_worker, usable_cores
 
@@ -60,6 +61,13 @@ class Network:
         # An idle network's threads would otherwise spin on the next one's cores.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         session = onnxruntime.InferenceSession(self._model, options, providers=[self._provider])
+        # ONNX Runtime turns to the CPU without a word when a provider fails, now or in a run.
+        session.disable_fallback()
+        if self._provider not in session.get_providers():
+            raise InputError(
+                f"ONNX Runtime could not start its {self._provider}. Install the CUDA and cuDNN "
+                "that your onnxruntime-gpu needs, or use the device 'cpu'."
+            )
         # This runs when the network is dropped, or else at exit.
         weakref.finalize(self, abandon_in_child, os.getpid(), session)
         return session

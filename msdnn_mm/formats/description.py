@@ -50,6 +50,8 @@ class Description:
             stored = json.loads(text or "null")
             check_format(stored, FORMAT, VERSION, source)
             framing, calibration = stored["framing"], stored["calibration"]
+            if stored["version"] == 1 and stored["model"].get("type") == "AgeRegressor":
+                _drop_single_stage(stored["model"]["backbone"])
             return cls(
                 stored["model"],
                 framing and Framing(framing["size"], tuple(map(tuple, framing["template"]))),
@@ -61,3 +63,10 @@ class Description:
             raise
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{source} is damaged. Export or copy it again.") from None
+
+
+def _drop_single_stage(backbone: dict[str, Any]) -> None:
+    """Version 1 tapped every stage of a backbone whose config named just one."""
+    taps = backbone.get("out_indices")
+    if not (isinstance(taps, list) and len(taps) > 1):
+        backbone.pop("out_indices", None)

@@ -11,6 +11,10 @@ from torch import Tensor, nn
 
 from msdnn_mm.models.batch import AgeBatch, crops_in
 
+# Each RGB channel's mean, and its deviation, from 0 to 255.
+Statistics = tuple[Sequence[float], Sequence[float]]
+IMAGENET: Statistics = ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
+
 
 @MODELS.register_module()
 class AgeDataPreprocessor(BaseDataPreprocessor):
@@ -19,9 +23,10 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
     It gives ``inputs``, (N, 3, H, W) floats, and an ``AgeBatch`` as ``data_samples``.
 
     Args:
-        mean: Each RGB channel's mean, from 0 to 255.
-        std: Each one's deviation.
+        mean: Each RGB channel's mean, from 0 to 255. By default the backbone's, else ImageNet's.
+        std: Each one's deviation, likewise.
         augments: Batch augmentations, applied in order and in training only.
+        backbone_statistics: The backbone's own mean and deviation. ``AgeRegressor`` fills it in.
     """
 
     gain: Tensor
@@ -29,14 +34,22 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
 
     def __init__(
         self,
-        mean: Sequence[float] = (123.675, 116.28, 103.53),
-        std: Sequence[float] = (58.395, 57.12, 57.375),
+        mean: Sequence[float] | None = None,
+        std: Sequence[float] | None = None,
         augments: Sequence[dict] = (),
+        backbone_statistics: Statistics = IMAGENET,
     ) -> None:
         super().__init__()
-        gain = 1 / torch.tensor(std, dtype=torch.float32).view(3, 1, 1)
-        self.register_buffer("gain", gain, persistent=False)
-        self.register_buffer("offset", -torch.tensor(mean).view(3, 1, 1) * gain, persistent=False)
+
+        def buffers(defaults: Statistics) -> dict[str, Tensor]:
+            centre, spread = torch.tensor([mean or defaults[0], std or defaults[1]]).float()
+            gain = 1 / spread.view(3, 1, 1)
+            return {"gain": gain, "offset": -centre.view(3, 1, 1) * gain}
+
+        # They are saved with the weights, which mean nothing under any others.
+        for name, values in buffers(backbone_statistics).items():
+            self.register_buffer(name, values)
+        self._if_not_saved = buffers(IMAGENET)
         self.augments = nn.Sequential(*(MODELS.build(augment) for augment in augments))
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
@@ -55,3 +68,8 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
         if training and batch.ages is not None:
             batch = replace(batch, ages=batch.ages.to(images.device, non_blocking=images.is_cuda))
         return {"inputs": images, "data_samples": batch}
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
+        # Weights that were saved without a normalisation had ImageNet's, or their config's.
+        earlier = {prefix + name: values for name, values in self._if_not_saved.items()}
+        super()._load_from_state_dict(earlier | state_dict, prefix, *args)

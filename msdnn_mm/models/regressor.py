@@ -11,10 +11,11 @@ from mmengine.registry import MODELS
 from mmpretrain.models import ImageClassifier
 from torch import Tensor
 
-from msdnn_mm.models.backbones.taps import build_tapped, freeze_unused, stage_channels
+from msdnn_mm.models.backbones.taps import Stages, build_tapped, freeze_unused, stage_channels
 from msdnn_mm.models.batch import AgeBatch, Samples
 from msdnn_mm.models.cpu_kernels import fast_cpu_backward
 from msdnn_mm.models.heads.base import AgeHead
+from msdnn_mm.models.preprocessor import AgeDataPreprocessor
 from msdnn_mm.models.strict import StrictWeights
 from msdnn_mm.utils.errors import InputError
 
@@ -24,10 +25,10 @@ class AgeRegressor(StrictWeights, ImageClassifier):
     """An ``ImageClassifier`` that taps every stage of its backbone and works out the widths.
 
     Args:
-        backbone: Any registered backbone. A single inherited ``out_indices`` is replaced.
+        backbone: Any registered backbone. A base config's ``out_indices=(last,)`` is replaced.
         neck: A neck that takes ``in_channels``. By default, ``MultiStageNeck``.
         head: An age head, without ``in_channels``. By default, ``AgeRegressionHead``.
-        stages: ``all``, or ``last`` for the last stage only.
+        stages: ``all``, ``last``, or a list of positions among the backbone's stages.
         flip_average: Whether an estimate averages the face and its mirror image.
         data_preprocessor: By default, ``AgeDataPreprocessor``.
     """
@@ -40,30 +41,33 @@ class AgeRegressor(StrictWeights, ImageClassifier):
         backbone: dict,
         neck: dict | None = None,
         head: dict | None = None,
-        stages: str = "all",
+        stages: Stages = "all",
         flip_average: bool = False,
         data_preprocessor: dict | None = None,
         train_cfg: dict | None = None,
         **kwargs: Any,
     ) -> None:
-        if stages not in ("all", "last"):
-            raise InputError(f"model.stages is 'all' or 'last', not {stages!r}.")
         if train_cfg:
             raise InputError("Mixup and CutMix do not act on ages. Set model.train_cfg=None.")
         neck = {"type": "MultiStageNeck", **(neck or {})}
         if neck["type"] == "GlobalAveragePooling":
             raise InputError("That neck keeps one stage only. Set model.neck.type=MultiStageNeck.")
         # Built first, because the runner wraps and optimises the model before any input is seen.
-        tapped = build_tapped(backbone, last_only=stages == "last")
+        tapped, taps = build_tapped(backbone, stages)
         if is_distributed():
             freeze_unused(tapped)
-        single = {"single_stage": True} if stages == "last" else {}
-        built_neck = MODELS.build(neck | single | {"in_channels": stage_channels(tapped)})
+        widths = stage_channels(tapped)
+        single = {"single_stage": True} if len(widths) == 1 else {}
+        built_neck = MODELS.build(neck | single | {"in_channels": widths})
         head = {"type": "AgeRegressionHead", **(head or {}), "in_channels": built_neck.out_channels}
-        preprocessor = MODELS.build({"type": "AgeDataPreprocessor", **(data_preprocessor or {})})
+        settings: dict[str, Any] = {"type": "AgeDataPreprocessor", **(data_preprocessor or {})}
+        is_ours = settings["type"] in ("AgeDataPreprocessor", AgeDataPreprocessor)
+        if is_ours and hasattr(tapped, "statistics"):
+            settings["backbone_statistics"] = tapped.statistics
+        preprocessor = MODELS.build(settings)
         super().__init__(tapped, built_neck, head, data_preprocessor=preprocessor, **kwargs)
         self.backbone.to(memory_format=torch.channels_last)
-        self.flip_average = flip_average
+        self.flip_average, self.taps, self.stage_widths = flip_average, taps, widths
         # The runner sets this for the hardware. It affects the backbone, in training only.
         self.train_in_bf16 = False
         # From ``DistillationHook``: the teacher's ages for a batch, and their share of the loss.

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from msdnn_mm.utils.errors import InputError
 
+_OPTIONAL = ("num_batches_tracked", "data_preprocessor.gain", "data_preprocessor.offset")
+
 
 class StrictWeights(nn.Module):
     """Raises when loaded weights leave out, add or reshape any of this module's."""
@@ -18,7 +20,7 @@ class StrictWeights(nn.Module):
             return {
                 name: tuple(value.shape)
                 for name, value in weights.items()
-                if name.startswith(prefix) and not name.endswith("num_batches_tracked")
+                if name.startswith(prefix) and not name.endswith(_OPTIONAL)
             }
 
         needed, given = shapes(self.state_dict(prefix=prefix)), shapes(state_dict)

@@ -72,6 +72,8 @@ class ModelFile:
             network = Network(path.read_bytes(), provider)
             try:
                 text = network.session().get_modelmeta().custom_metadata_map.get(KEY)
+            except InputError:
+                raise
             except Exception as error:  # ONNX Runtime's errors share no base class but this.
                 raise InputError(
                     f"{path} is damaged or is not an ONNX model. Export it again."

@@ -11,6 +11,8 @@ from msdnn_mm.utils.errors import InputError
 # Export keeps each weight under its own name, after this prefix.
 WEIGHT_PREFIX = "model."
 HALF_SUFFIX = ":half"
+# MM's own preprocessor does not keep these with the weights.
+_STOCK_NORMALISATION = ("data_preprocessor.mean", "data_preprocessor.std")
 
 
 def read_onnx_weights(path: Path) -> dict[str, torch.Tensor]:
@@ -29,5 +31,5 @@ def read_onnx_weights(path: Path) -> dict[str, torch.Tensor]:
     return {
         name.removeprefix(WEIGHT_PREFIX): torch.tensor(array, dtype=torch.float32)
         for name, array in arrays.items()
-        if name.startswith(WEIGHT_PREFIX) and not name.startswith(f"{WEIGHT_PREFIX}data_")
+        if name.startswith(WEIGHT_PREFIX) and not name.endswith(_STOCK_NORMALISATION)
     }

@@ -12,9 +12,9 @@ from mmpretrain.models import ImageClassifier
 from mmpretrain.registry import MODELS
 from torch import nn
 
-import msdnn_mm.models  # noqa: F401  (registers the layers)
 from msdnn_mm.faces.framing import Framing
 from msdnn_mm.formats.description import Description
+from msdnn_mm.models import AgeRegressor  # That import also registers the layers.
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.weights.model_file import ModelFile
 
@@ -29,6 +29,16 @@ def as_plain_data(config: Any) -> Any:
         json.dumps(config, default=lambda v: v.__name__ if hasattr(v, "__name__") else repr(v)),
         object_hook=_without_outside_files,
     )
+
+
+def model_settings(config: Any, model: nn.Module) -> dict[str, Any]:
+    """A model's config as it is stored, with the stages that were worked out for it written in."""
+    settings = as_plain_data(config)
+    if taps := getattr(model, "taps", None):
+        settings["backbone"]["out_indices"] = taps
+    elif isinstance(model, AgeRegressor):
+        settings["backbone"].pop("out_indices", None)
+    return settings
 
 
 def only_known_layers(config: Any, source: object) -> Any:
@@ -58,7 +68,9 @@ def load_model(
     framing = (checkpoint.get("meta", {}).get("dataset_meta") or {}).get("framing")
     if described is None and config and framing:
         settings = {"data_preprocessor": config.get("data_preprocessor"), **config.model}
-        described = Description(as_plain_data(settings), Framing(**framing), None, file.provenance)
+        with DefaultScope.overwrite_default_scope("mmpretrain"):
+            settings = model_settings(settings, MODELS.build(settings))
+        described = Description(settings, Framing(**framing), None, file.provenance)
     if described is None:
         raise InputError(
             f"{path} does not describe an msdnn_mm model. If MMEngine's stock runner trained it on "

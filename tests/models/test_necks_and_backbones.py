@@ -1,9 +1,12 @@
+import json
+
 import pytest
 import timm
 import torch
 from mmpretrain.registry import MODELS
 
 from msdnn_mm import InputError
+from msdnn_mm.formats.description import Description
 from msdnn_mm.models import (
     AgeRegressor,
     MobileNetV3Stages,
@@ -12,6 +15,7 @@ from msdnn_mm.models import (
     TimmStages,
 )
 from msdnn_mm.models.backbones.taps import freeze_unused
+from msdnn_mm.weights.rebuild import model_settings
 
 
 def test_the_neck_pools_every_layout():
@@ -56,6 +60,10 @@ def test_the_neck_and_head_work_in_the_stock_classifier():
     [
         ({"type": "ResNet", "depth": 18, "out_indices": (3,)}, [64, 128, 256, 512]),
         ({"type": "ResNet", "depth": 18, "out_indices": (1, 2)}, [128, 256]),
+        ({"type": "ResNet", "depth": 18, "out_indices": (1,)}, [128]),
+        ({"type": "ResNet", "depth": 18, "out_indices": [3]}, [512]),
+        ({"type": "TimmStages", "model_name": "resnet10t", "out_indices": (4,)}, [512]),
+        ({"type": "MobileNetV3Stages", "out_indices": [1]}, [32]),
         ({"type": "MobileNetV2"}, [16, 24, 32, 96, 1280]),
         ({"type": "VisionTransformer", "arch": "deit-tiny"}, [192] * 4),
         ({"type": "TIMMBackbone", "model_name": "resnet10t"}, [64, 64, 128, 256, 512]),
@@ -68,6 +76,55 @@ def test_swapping_the_backbone_is_the_only_edit(backbone, widths):
     assert model.neck.in_channels == widths
     assert model(torch.randn(1, 3, 224, 224)).shape == (1, 1)
     assert AgeRegressor(backbone, stages="last").neck.in_channels == widths[-1:]
+
+
+class ThreeStages(torch.nn.Module):
+    def forward(self, images):
+        return images[:, :1], images[:, :2], images
+
+
+@pytest.mark.parametrize(
+    ("backbone", "widths"),
+    [
+        ({"type": "ResNet", "depth": 18, "out_indices": (3,)}, [64, 256]),
+        ({"type": "MobileNetV3Stages"}, [24, 48]),
+        ({"type": "TimmStages", "model_name": "resnet10t", "out_indices": (1, 2, 4)}, [64, 512]),
+        ({"type": ThreeStages}, [1, 3]),
+    ],
+)
+def test_any_list_of_stages_can_be_chosen(backbone, widths):
+    model = AgeRegressor(backbone, stages=[0, 2])
+    assert model.neck.in_channels == widths
+    assert model(torch.randn(2, 3, 64, 64)).shape == (2, 1)
+    with pytest.raises(InputError, match="a list of numbers from 0 to"):
+        AgeRegressor(backbone, stages=[0, 5])
+
+
+@pytest.mark.parametrize("taps", [(3,), [3], (1,), (0, 2)])
+def test_a_stored_model_has_the_stages_that_it_was_trained_with(taps):
+    config = {
+        "type": "AgeRegressor",
+        "backbone": {"type": "ResNet", "depth": 18, "out_indices": taps},
+    }
+    model = MODELS.build(config)
+    assert MODELS.build(model_settings(config, model)).stage_widths == model.stage_widths
+    stored = json.loads(Description(config, None).to_json()) | {"version": 1}
+    earlier = MODELS.build(Description.from_json(json.dumps(stored), "").model)
+    assert len(earlier.stage_widths) == (4 if len(taps) == 1 else 2)
+
+
+def test_a_backbone_gets_its_own_normalisation_and_weights_keep_theirs():
+    def white(model):
+        faces = torch.full((1, 2, 2, 3), 255, dtype=torch.uint8)
+        return model.data_preprocessor({"faces": faces})["inputs"][0, 0, 0, 0].item()
+
+    backbone = {"type": "TimmStages", "model_name": "tf_efficientnet_lite0.in1k"}
+    own, given = AgeRegressor(backbone), AgeRegressor(backbone, data_preprocessor={"std": [51] * 3})
+    assert (white(own), white(given)) == pytest.approx((1, 2.5))
+    own.load_state_dict(weights := given.state_dict())
+    assert white(own) == pytest.approx(2.5)
+    own.load_state_dict({k: v for k, v in weights.items() if not k.startswith("data_")})
+    assert white(own) == pytest.approx((1 - 0.485) / 0.229)
 
 
 def test_layers_past_the_last_tap_are_frozen():

@@ -34,7 +34,7 @@ class MobileNetV3Stages(BaseModule):
         super().__init__()
         if pretrained and width < 1:
             raise InputError("ImageNet weights fit a width of 1 or more. Set pretrained=False.")
-        self.pretrained = pretrained
+        self.pretrained, self.out_indices = pretrained, tuple(out_indices)
         self._taps = sorted(_STAGE_ENDS[index] for index in out_indices)
         # The weights were trained with PyTorch's batch-norm epsilon, not torchvision's 1e-3.
         network = mobilenet_v3_large(width_mult=width, norm_layer=nn.BatchNorm2d)

@@ -59,9 +59,11 @@ class TimmStages(BaseModule):
                 out_indices = spread_evenly(len(info.info))
             else:
                 out_indices = range(len(info.info))
-        self._arguments["out_indices"] = tuple(out_indices)
+        self.out_indices = self._arguments["out_indices"] = tuple(out_indices)
         self.model = self._create()
         self.stage_channels: list[int] = self.model.feature_info.channels()
+        expected = self.model.pretrained_cfg
+        self.statistics = tuple([255 * value for value in expected[key]] for key in ("mean", "std"))
         self._channels_last = getattr(self.model, "output_fmt", None) == "NHWC"
         for pattern in frozen:
             matches = [p for name, p in self.named_parameters() if fnmatchcase(name, pattern)]
