@@ -10,3 +10,5 @@ data = dict(
     )
 )
 train_dataloader = dict(sampler=dict(type="BalancedSampler", balance_ages=0.5))
+# Two of the sets hold only adults. Without this, their look alone would come to mean an adult.
+model = dict(head=dict(type="AgePriorHead", prior="utkface"))

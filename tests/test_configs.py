@@ -9,6 +9,7 @@ from msdnn_mm.engine.configs import load_config
 from msdnn_mm.engine.grid_file import read_grid
 from msdnn_mm.engine.sources import dataset_slots, spelled_out
 from msdnn_mm.locations import CONFIGS
+from msdnn_mm.models.heads.prior import AgePriorHead, SourceAges
 from msdnn_mm.weights.rebuild import as_plain_data, only_known_layers
 
 SHIPPED = sorted(path.stem for path in CONFIGS.rglob("*.py") if "_base_" not in path.parts)
@@ -30,7 +31,10 @@ def test_every_config_builds_and_each_distinct_model_takes_a_step(name):
     assert (len(model.neck.in_channels) == 1) == name.startswith("last_")
     side, before = config.data.get("size", 96), model.head.fc.weight.clone()
     faces = torch.randint(256, (2, side, side, 3), dtype=torch.uint8)
-    batch = {"faces": faces, "data_samples": {"gt_age": torch.tensor([3.5, 60.0])}}
+    ages = torch.tensor([3.5, 60.0])
+    batch = {"faces": faces, "data_samples": {"gt_age": ages, "source": ["utkface"] * 2}}
+    if isinstance(model.head, AgePriorHead):
+        model.head.train_on({"utkface": SourceAges(ages, torch.ones(2))})
     assert model.train_step(batch, build_optim_wrapper(model, config.optim_wrapper))[
         "loss"
     ].isfinite()

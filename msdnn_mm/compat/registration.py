@@ -16,9 +16,9 @@ from typing import Any
 _PLUGIN, _REGISTRY_MODULE = "msdnn_mm.plugin", "mmengine.registry.registry"
 COMPONENTS = frozenset(
     """AFAD AdaptiveLoss AgeCSV AgeCheckpointHook AgeDataPreprocessor AgeDistributionHead
-    AgeRegressionHead AgeRegressor AgeRunner AgeVisualizationHook BalancedSampler BatchAffine
-    BatchColorJitter BatchDegrade BatchFlip BatchGrey CACD CumulativeScore DistillationHook
-    EpochSeedHook FGNET FlipAverageTTA FullBatchSampler LossWindowHook MAE MORPH2
+    AgePriorHead AgeRegressionHead AgeRegressor AgeRunner AgeVisualizationHook BalancedSampler
+    BatchAffine BatchColorJitter BatchDegrade BatchFlip BatchGrey CACD CumulativeScore
+    DistillationHook EpochSeedHook FGNET FlipAverageTTA FullBatchSampler LossWindowHook MAE MORPH2
     MergedGroupsConstructor MobileNetV3Stages MultiStageNeck RecordingHook ScaledEpochLoop
     StageAttentionNeck TimmStages UTKFace WarmupDecayLR""".split()  # noqa: SIM905
 )

@@ -1,21 +1,25 @@
 """A config's loaders and the one plan behind them."""
 
 import copy
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import torch
 from mmengine.config import Config
 from mmpretrain.registry import DATASETS
+from torch.utils.data import DataLoader
 
 from msdnn_mm.compat.datasets import make_balanceable
 from msdnn_mm.compat.memory import paused_collector
 from msdnn_mm.datasets.dataset import served_files
 from msdnn_mm.datasets.plan import DataPlan, Part, Selection
+from msdnn_mm.datasets.sampler import BalancedSampler
 from msdnn_mm.datasets.source import SPLITS, Source
 from msdnn_mm.engine.sources import dataset_slots, spelled_out
 from msdnn_mm.faces.framing import Template
+from msdnn_mm.models.heads.prior import SourceAges
 from msdnn_mm.utils.errors import InputError
 
 # Datasets that differ in these alone are splits or views of one source.
@@ -101,6 +105,18 @@ class RunData:
         files = served_files(config["dataset"])
         served = [part.only(files[part.name]) for part in parts if part.name in files]
         return Loader(config, served, has_strangers=None in files)
+
+
+def ages_as_drawn(loader: DataLoader) -> dict[str, SourceAges]:
+    """Each source's ages in a built training loader, with how often its sampler draws each."""
+    dataset: Any = loader.dataset
+    sampler = getattr(loader.batch_sampler, "sampler", None)
+    draws = sampler.due.tolist() if isinstance(sampler, BalancedSampler) else [1] * len(dataset)
+    rows = defaultdict(list)
+    for index, times in enumerate(draws):
+        entry = dataset.get_data_info(index)
+        rows[entry["source"]].append((entry["gt_age"], times))
+    return {name: SourceAges(*torch.tensor(pairs).float().T) for name, pairs in rows.items()}
 
 
 def _select(loader: Any, forced: Mapping[str, Any], sources: dict[str, Source]) -> list[Selection]:

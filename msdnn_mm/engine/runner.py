@@ -18,13 +18,13 @@ from msdnn_mm.datasets.plan import Part
 from msdnn_mm.datasets.source import SPLITS
 from msdnn_mm.engine import provenance, resuming, saved_lists
 from msdnn_mm.engine.averaging import with_weight_averaging
-from msdnn_mm.engine.data import Loader, RunData
+from msdnn_mm.engine.data import Loader, RunData, ages_as_drawn
 from msdnn_mm.engine.finetuning import with_source_model
 from msdnn_mm.engine.precision import choose_precision
 from msdnn_mm.formats.description import Description
 from msdnn_mm.formats.provenance import Provenance
 from msdnn_mm.formats.work_dir import WorkDir
-from msdnn_mm.models import AgeRegressor
+from msdnn_mm.models import AgePriorHead, AgeRegressor
 from msdnn_mm.utils.files import write_file
 from msdnn_mm.weights.mm_loaders import open_source, replace_loaders
 from msdnn_mm.weights.model_file import ModelFile
@@ -100,6 +100,12 @@ class AgeRunner(OpenRunner):
         head = unwrapped(self.model).head
         if self._train_ages and hasattr(head, "start_from"):
             head.start_from(torch.tensor(self._train_ages))
+
+    def load_or_resume(self) -> None:
+        super().load_or_resume()
+        head = unwrapped(self.model).head
+        if self.description and isinstance(head, AgePriorHead):
+            head.train_on(ages_as_drawn(self.train_dataloader))
 
     def _prepare_training(self, folder: WorkDir) -> None:
         resumed = resuming.checkpoint_to_resume(folder, self.resuming, self.weights_source)

@@ -11,6 +11,7 @@ from msdnn_mm.models.backbones.mobilenet import MobileNetV3Stages
 from msdnn_mm.models.backbones.timm_stages import TimmStages
 from msdnn_mm.models.heads.base import AgeHead
 from msdnn_mm.models.heads.distribution import AgeDistributionHead
+from msdnn_mm.models.heads.prior import AgePriorHead
 from msdnn_mm.models.heads.regression import AgeRegressionHead
 from msdnn_mm.models.losses.adaptive import AdaptiveLoss, adaptive_loss
 from msdnn_mm.models.necks.attention import StageAttentionNeck
@@ -23,6 +24,7 @@ __all__ = [
     "AgeDataPreprocessor",
     "AgeDistributionHead",
     "AgeHead",
+    "AgePriorHead",
     "AgeRegressionHead",
     "AgeRegressor",
     "BatchAffine",

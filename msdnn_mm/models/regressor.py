@@ -84,7 +84,8 @@ class AgeRegressor(StrictWeights, ImageClassifier):
         if self.teacher is None:
             return losses
         teach, share = self.teacher
-        imitation = self.head.age_loss(self.head(feats), teach(inputs))
+        outputs = self.head.training_outputs(feats, AgeBatch.of(data_samples))
+        imitation = self.head.age_loss(outputs, teach(inputs))
         return {"label_loss": (1 - share) * losses["loss"], "teacher_loss": share * imitation}
 
     def predict(self, inputs: Tensor, data_samples: Samples = None, **_: Any) -> list[Any]:

@@ -54,9 +54,14 @@ class AgeHead(StrictWeights, BaseModule):
         with torch.autocast(features.device.type, enabled=False):
             return self.fc(features.to(self.fc.weight.dtype))
 
+    def training_outputs(self, feats: Sequence[Tensor], batch: AgeBatch) -> Tensor:
+        """The (N, outputs) that :meth:`age_loss` is given."""
+        return self(feats)
+
     def loss(self, feats: Sequence[Tensor], data_samples: Samples) -> dict[str, Tensor]:
-        outputs = self(feats)
-        return {"loss": self.age_loss(outputs, AgeBatch.of(data_samples).true_ages().to(outputs))}
+        batch = AgeBatch.of(data_samples)
+        outputs = self.training_outputs(feats, batch)
+        return {"loss": self.age_loss(outputs, batch.true_ages().to(outputs))}
 
     def predict(self, feats: Sequence[Tensor], data_samples: Samples = None) -> list[DataSample]:
         return AgeBatch.of(data_samples).with_estimates(*self.read(self(feats)))

@@ -47,8 +47,13 @@ class AgeDistributionHead(AgeHead):
         return ages, (chances * (self.years - ages[:, None]).abs()).sum(dim=1)
 
     def start_from(self, ages: Tensor) -> None:
-        prior = self._labels(ages.to(self.years)).mean(dim=0)
-        self.fc.bias.data.copy_((prior + 1e-4).log())
+        self.fc.bias.data.copy_(self.log_shares(ages))
+
+    def log_shares(self, ages: Tensor, weights: Tensor | None = None) -> Tensor:
+        """The log of each year's share of some ages. No year is quite ruled out."""
+        weights = torch.ones_like(ages) if weights is None else weights
+        shares = (weights / weights.sum()).to(self.years) @ self._labels(ages.to(self.years))
+        return (shares + 1e-4).log()
 
     def _labels(self, ages: Tensor) -> Tensor:
         # Narrower for infants: cut off at zero, a wide Gaussian has its median above their age.
