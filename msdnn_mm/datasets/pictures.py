@@ -107,7 +107,7 @@ def _file_key(file: str) -> bytes:
 
 
 def _read(record: Record) -> tuple[np.ndarray, bytes]:
-    photo = read_photo(record.file)
+    photo = read_photo(record.file, enough=8 * THUMBNAIL_SIDE)
     thumbnail = np.asarray(photo.convert("L").resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BOX))
     content = hashlib.sha256()
     try:

@@ -58,7 +58,7 @@ class TableSource(Source):
 
     @cached_property
     def _files(self) -> tuple[dict[str, Path], list[Path]]:
-        if self.table:
+        if self.table and not self.lists:
             return {}, [self.root / self.table]
         lists, others = find_lists(self.list_folder or self.root)
         if self.lists and not (lists or others):

@@ -18,7 +18,7 @@ from msdnn_mm.datasets.tables import Table
 from msdnn_mm.faces.framing import Template
 from msdnn_mm.locations import data_home
 from msdnn_mm.utils.errors import InputError
-from msdnn_mm.utils.text import caseless
+from msdnn_mm.utils.text import caseless, file_name
 
 SPLITS = ("train", "val", "test")
 # A `source` column with more values than this says where each photo is from, and names no sets.
@@ -83,8 +83,12 @@ class Source:
 
     @property
     def list_folder(self) -> Path | None:
-        """The folder of the lists, if the settings give one."""
-        return Path(self.lists).expanduser() if self.lists else None
+        """The folder of the lists, if one is given. Within it, a set may have one of its own."""
+        if not self.lists:
+            return None
+        folder = Path(self.lists).expanduser()
+        own = folder / file_name(self.set_name)
+        return own if own.is_dir() and not any(folder.glob("*.csv")) else folder
 
     @property
     def set_name(self) -> str:

@@ -66,7 +66,8 @@ class AgeCheckpointHook(Hook):
         self._doubtful = self._folder.best_files()
         with suppress(IndexError, KeyError, DamagedCheckpointError):
             best = ModelFile.open(self._doubtful[0])
-            if _validation(best.description) == _validation(getattr(runner, "description", None)):
+            now = getattr(runner, "description", None)
+            if runner.epoch and _validation(best.description) == _validation(now):
                 self._best_score = best.as_checkpoint()["message_hub"]["runtime_info"]["best_score"]
                 self._doubtful = []
 

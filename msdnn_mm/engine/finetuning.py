@@ -33,6 +33,5 @@ def with_source_model(config: Config) -> Config:
 def training_data(config: Config) -> RunData:
     """A config's crops as a fresh run of it would make them."""
     config = with_source_model(config)
-    described = open_source(config.load_from).description if config.get("load_from") else None
-    framing = described and described.framing
-    return RunData.of_config(config).cropped(framing.template if framing else None)
+    template = open_source(config.load_from).template if config.get("load_from") else None
+    return RunData.of_config(config).cropped(template)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from msdnn_mm.evaluation.recall import recalled
 from msdnn_mm.faces.framing import Framing
 from msdnn_mm.formats.provenance import Provenance
 from msdnn_mm.utils.files import digest, printable
+from msdnn_mm.weights.mm_loaders import open_source
 from msdnn_mm.weights.model_file import ModelFile
 from msdnn_mm.weights.rebuild import as_plain_data
 
@@ -86,7 +87,18 @@ def repeatable_framing(loaders: Mapping[str, Any], train: Sequence[Part]) -> Fra
     return train[0].framing if all(name in _SHAPE_KEEPING for name in names) else None
 
 
-def pretrained_files(settings: Any) -> Iterator[str]:
+def teachers(hooks: Iterable[Any]) -> list[ModelFile]:
+    """The models that a run's hooks learn from."""
+    names = (getattr(hook, "teacher", None) for hook in hooks)
+    return [open_source(name) for name in names if isinstance(name, str | Path)]
+
+
+def pretrained_parents(model: Any) -> list[ModelFile]:
+    """Our own models that a model's config takes weights from. Public weights describe nothing."""
+    return [file for file in map(open_source, _pretrained_files(model)) if file.description]
+
+
+def _pretrained_files(settings: Any) -> Iterator[str]:
     """The checkpoints that a model's config loads, in any ``init_cfg``."""
     if isinstance(settings, Mapping):
         # The other schemes name MM's and torchvision's own weights.
@@ -96,4 +108,4 @@ def pretrained_files(settings: Any) -> Iterator[str]:
             yield settings["pretrained"]
         settings = list(settings.values())
     for item in settings if isinstance(settings, list | tuple) else ():
-        yield from pretrained_files(item)
+        yield from _pretrained_files(item)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from mmengine.logging import print_log
@@ -46,7 +47,16 @@ def checkpoint_to_resume(work_dir: WorkDir, resume: bool, named: str | None) -> 
     return None
 
 
-def check_same_data(checkpoint: ModelFile, now: Provenance, loaders: Mapping[str, Loader]) -> None:
+def continued(checkpoint: ModelFile, now: Provenance, loaders: Mapping[str, Loader]) -> Provenance:
+    """The provenance of a run that goes on from ``checkpoint``."""
+    _check_same_data(checkpoint, now, loaders)
+    before = checkpoint.provenance
+    # A validation set that the run has lost since is still part of its history.
+    lost = () if now.in_role("val") else tuple(before.in_role("val"))
+    return replace(now, seed=before.seed).descended_from([replace(before, sets=lost)])
+
+
+def _check_same_data(checkpoint: ModelFile, now: Provenance, loaders: Mapping[str, Loader]) -> None:
     """Refuse to resume on other images, or with the best checkpoint chosen on other images."""
     before = checkpoint.provenance
     for role, images in (("train", "training"), ("val", "validation")):

@@ -1,8 +1,7 @@
 """The runner that the shipped configs name in ``runner_type``. Its loops are MMEngine's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +11,16 @@ from mmengine.dist import barrier, is_main_process
 from mmengine.registry import RUNNERS
 from torch import nn
 
-from msdnn_mm.compat.devices import checked_device_name, on_cuda
+from msdnn_mm.compat.devices import checked_device_name
 from msdnn_mm.compat.runner import OpenRunner, unwrapped
 from msdnn_mm.datasets.plan import Part
 from msdnn_mm.datasets.source import SPLITS
 from msdnn_mm.engine import provenance, resuming, saved_lists
 from msdnn_mm.engine.averaging import with_weight_averaging
-from msdnn_mm.engine.data import Loader, RunData, ages_as_drawn
+from msdnn_mm.engine.data import RunData, ages_as_drawn
 from msdnn_mm.engine.finetuning import with_source_model
-from msdnn_mm.engine.precision import choose_precision
+from msdnn_mm.engine.precision import set_precision
 from msdnn_mm.formats.description import Description
-from msdnn_mm.formats.provenance import Provenance
 from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.models import AgePriorHead, AgeRegressor
 from msdnn_mm.utils.files import write_file
@@ -73,7 +71,9 @@ class AgeRunner(OpenRunner):
         folder = WorkDir(Path(self.work_dir))
         with folder.locked() if is_main_process() else nullcontext():
             self._prepare_training(folder)
-            self._set_precision()
+            asked = self.cfg.get("precision", "auto")
+            precision = set_precision(asked, unwrapped(self.model), self.optim_wrapper)
+            self.logger.info(f"Training in {precision}; validation and tests run in fp32.")
             if mode := self.cfg.get("compile_mode"):
                 unwrapped(self.model).backbone.compile(mode=mode)
             return super().train()
@@ -87,11 +87,11 @@ class AgeRunner(OpenRunner):
             self.tested_file = open_source(self.weights_source)
         # The model is tested on faces framed as it was trained, whatever this config says.
         described = self.tested_file.description if self.tested_file else self.description
-        framing = described and described.framing
-        data = self._read_lists(
-            ["test"], self.tested_file, **{"size": framing.size} if framing else {}
-        )
-        loader = data.cropped(framing.template if framing else None, fixed=True).build("test")
+        if framing := described and described.framing:
+            data = self._read_lists(["test"], self.tested_file, size=framing.size)
+            loader = data.cropped(framing.template, fixed=True).build("test")
+        else:
+            loader = self._read_lists(["test"], self.tested_file).cropped().build("test")
         self.test_parts = loader.parts
         self.use_loader("test", loader.config)
         return super().build_test_loop(loop)
@@ -118,8 +118,8 @@ class AgeRunner(OpenRunner):
         else:
             self.start_from(None, resume=False)
         barrier()
-        described = (start := resumed or parent) and start.description
-        template = described.framing.template if described and described.framing else None
+        start = resumed or parent
+        template = start.template if start else None
         # The test lists are read too, so that a bad test image is not found hours later.
         data = self._read_lists(SPLITS, resumed).cropped(template, fixed=bool(resumed))
         loaders = {name: data.build(name) for name in ("train", "val")}
@@ -128,7 +128,13 @@ class AgeRunner(OpenRunner):
         parts = {**data.plan.parts, **{name: loader.parts for name, loader in loaders.items()}}
         self._train_ages = [record.age for part in parts["train"] for record in part.records]
         if parts["train"]:  # Else it is someone else's dataset, and there is nothing to record.
-            history = self._history(loaders, data.plan.all_parts(), resumed, parent)
+            own = provenance.own_provenance(self.cfg, self.seed, loaders)
+            if resumed:
+                own = resuming.continued(resumed, own, loaders)
+            parents = provenance.teachers(self.hooks) + ([parent] if parent else [])
+            parents += [] if start else provenance.pretrained_parents(self.cfg.model)
+            at_hand = data.plan.all_parts()
+            history = own.descended_from(provenance.provenance_of(f, at_hand) for f in parents)
             framing = provenance.repeatable_framing(data.loaders, parts["train"])
             settings = model_settings(self.cfg.model, unwrapped(self.model))
             self.description = Description(settings, framing, None, history)
@@ -145,49 +151,10 @@ class AgeRunner(OpenRunner):
         saved = model and saved_lists.saved_split(listed.plan, model.provenance, model.work_dir)
         if not saved:
             return listed
-        table = {"table": None} if getattr(listed.plan.all_parts()[0].source, "table", None) else {}
-        return RunData.listed(loaders, data or {}, **forced, **table, lists=str(saved))
-
-    def _history(
-        self,
-        loaders: Mapping[str, Loader],
-        parts: Sequence[Part],
-        resumed: ModelFile | None,
-        parent: ModelFile | None,
-    ) -> Provenance:
-        own = provenance.own_provenance(self.cfg, self.seed, loaders)
-        teachers = (getattr(hook, "teacher", None) for hook in self.hooks)
-        files = [open_source(name) for name in teachers if isinstance(name, str | Path)]
-        if resumed:
-            resuming.check_same_data(resumed, own, loaders)
-            before = resumed.provenance
-            # A validation set that the run has lost since is still part of its history.
-            earlier = () if own.in_role("val") else tuple(before.in_role("val"))
-            own = replace(own, seed=before.seed).descended_from([replace(before, sets=earlier)])
-        elif parent:
-            files.append(parent)
-        else:  # Public weights describe nothing, and are not taken to have seen the test faces.
-            pretrained = provenance.pretrained_files(self.cfg.model)
-            files += [file for file in map(open_source, pretrained) if file.description]
-        return own.descended_from(provenance.provenance_of(file, parts) for file in files)
+        return RunData.listed(loaders, data or {}, **forced, lists=str(saved))
 
     def _save_config(self, folder: WorkDir) -> None:
         target = folder.path / Path(self.cfg.filename or "config.py").name
         is_input = target.resolve() == Path(self.cfg.filename or "").resolve()
         if not is_input and not (target.exists() and self.resuming):
             write_file(target, self.cfg.pretty_text)
-
-    def _set_precision(self) -> None:
-        model, wrapper = unwrapped(self.model), self.optim_wrapper
-        amp_flag = wrapper.get("type") == "AmpOptimWrapper"
-        precision = choose_precision(self.cfg.get("precision", "auto"), amp_flag, on_cuda())
-        if precision == "fp16":
-            wrapper["type"] = "AmpOptimWrapper"
-        else:
-            if amp_flag:
-                wrapper["type"] = "OptimWrapper"
-                for setting in ("loss_scale", "dtype"):
-                    wrapper.pop(setting, None)
-            precision = precision if hasattr(model, "train_in_bf16") else "fp32"
-            model.train_in_bf16 = precision == "bf16"
-        self.logger.info(f"Training in {precision}; validation and tests run in fp32.")

@@ -22,11 +22,11 @@ from msdnn_mm.utils.text import file_name
 def save_lists(parts: Mapping[str, Sequence[Part]], work_dir: WorkDir) -> None:
     """Write each source's lists. Where there are several sources, each has a folder."""
     sources = [part.source for group in parts.values() for part in group]
-    several = len({part.source.set_name for part in parts["train"]}) > 1
+    several = any(len({part.source.set_name for part in group}) > 1 for group in parts.values())
     lists: dict[Path, list[Record]] = defaultdict(list)
     for split, group in parts.items():
         for part in group:
-            folder = _folder_of(part.source, work_dir) if several else work_dir.lists
+            folder = work_dir.lists / (file_name(part.source.set_name) if several else "")
             lists[folder / f"{split}.csv"] += part.records
     inputs = {(source.list_folder or source.root).resolve() for source in sources}
     inputs |= {(source.root / source.ann_file).resolve() for source in sources}
@@ -38,7 +38,7 @@ def save_lists(parts: Mapping[str, Sequence[Part]], work_dir: WorkDir) -> None:
 def saved_split(plan: DataPlan, provenance: Provenance, work_dir: WorkDir) -> Path | None:
     """The folder of a run's lists, if the same images and seed would now be split otherwise.
 
-    That happens when files are renamed, or a release shares out a small set better.
+    That happens to a run from a release that made its splits in another way.
     """
     parts, trained = plan.all_parts(), provenance.in_role("train")
     if not (parts and trained and any(part.listing.seeded for part in parts)):
@@ -50,7 +50,9 @@ def saved_split(plan: DataPlan, provenance: Provenance, work_dir: WorkDir) -> Pa
         return None
     if is_list(source.listing("train").records, [], provenance.fingerprint):
         return None
-    saved = TableSource(data_root=source.root, lists=work_dir.lists)
+    saved = TableSource(
+        data_root=source.root, lists=work_dir.lists, person_column=source.person_column
+    )
     with suppress(InputError):
         if _all_contents(saved) == _all_contents(source):
             return work_dir.lists
@@ -62,20 +64,14 @@ def refuse_changed_split(part: Part, provenance: Provenance, work_dir: WorkDir) 
     own = [seen for seen in provenance.in_role("train") if seen.name == part.name]
     if not (own and part.listing.seeded) or part.selection.split == "train":
         return
-    folder, setting = _folder_of(part.source, work_dir), f"data.sources.{part.source.set_name}"
-    if not folder.is_dir():
-        folder, setting = work_dir.lists, "data"
-    if (folder / "test.csv").is_file() and (overlap := check_leak(part, own)).leaks:
+    has_saved = any(work_dir.lists.rglob("test.csv"))
+    if has_saved and (overlap := check_leak(part, own)).leaks:
         now = (p for p in replace(part.selection, split="train").parts() if p.name == part.name)
         if not any(is_list(p.records, p.listing.repeats, own[0].fingerprint) for p in now):
             raise InputError(
                 f"The images have changed since training, and so has the seeded split: {overlap} "
-                f"To test on the split as it was, add: --cfg-options {setting}.lists={folder}"
+                f"To test on the split as it was, add: --cfg-options data.lists={work_dir.lists}"
             )
-
-
-def _folder_of(source: Source, work_dir: WorkDir) -> Path:
-    return work_dir.lists / file_name(source.set_name)
 
 
 def _all_contents(source: Source) -> str:

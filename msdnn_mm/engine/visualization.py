@@ -43,7 +43,7 @@ class AgeVisualizationHook(Hook):
             picture = Image.fromarray(face.byte().contiguous().numpy())
             draw_label(picture, (0, 0), f"{sample.pred_age:.1f} (true {sample.gt_age:g})")
             name = f"{sample.sample_idx}_{Path(sample.img_path).name}"
-            if len(runner.test_parts) > 1:
+            if len(getattr(runner, "test_parts", ())) > 1:
                 name = f"{file_name(sample.source)}_{name}"
             if self.out_dir:
                 write_file(Path(self.out_dir, f"{name}.png"), encode_picture(picture, "PNG"))

@@ -30,8 +30,11 @@ _HEIF_READERS = ("pillow_heif", "pi_heif")
 _URL_OR_BASE64 = re.compile(r"data:|https?://|[\w+/=\s-]{1000}", re.ASCII)
 
 
-def read_photo(photo: Photo) -> Image.Image:
-    """Decode a path, bytes, binary file, PIL image or RGB array, and apply its EXIF rotation."""
+def read_photo(photo: Photo, enough: int | None = None) -> Image.Image:
+    """Decode a path, bytes, binary file, PIL image or RGB array, and apply its EXIF rotation.
+
+    With ``enough``, a JPEG may be decoded at a smaller scale, down to that many pixels a side.
+    """
     name = _name_of(photo)
     try:
         if isinstance(photo, np.ndarray):
@@ -39,7 +42,10 @@ def read_photo(photo: Photo) -> Image.Image:
         if isinstance(photo, Image.Image):
             return _upright_rgb(photo, name)
         with _stream_of(photo, name) as stream:
-            return _upright_rgb(_open(stream, name), name)
+            image = _open(stream, name)
+            if enough and image.width * image.height <= MAX_PIXELS:
+                image.draft(None, (enough, enough))
+            return _upright_rgb(image, name)
     except InputError:
         raise
     except Image.DecompressionBombError:

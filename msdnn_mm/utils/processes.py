@@ -23,9 +23,12 @@ def run_tied(command: Sequence[str], output: IO[bytes]) -> int:
 def exit_with_parent() -> None:
     """In a process that :func:`run_tied` started, end as soon as that pipe closes."""
 
-    def wait_and_exit() -> None:
-        os.read(0, 1)
+    def wait_and_exit(pipe: int) -> None:
+        os.read(pipe, 1)
         os._exit(1)
 
     if os.environ.pop(_TIED, None):
-        threading.Thread(target=wait_and_exit, daemon=True).start()
+        pipe = os.dup(0)
+        with open(os.devnull) as nothing:  # On Windows, a library that probes it would wait too.
+            os.dup2(nothing.fileno(), 0)
+        threading.Thread(target=wait_and_exit, args=[pipe], daemon=True).start()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from msdnn_mm.faces.framing import Template
 from msdnn_mm.faces.runtime import Network
 from msdnn_mm.formats.description import KEY, Description
 from msdnn_mm.formats.provenance import Provenance
@@ -94,6 +95,12 @@ class ModelFile:
         if self.description:
             return self.description.provenance
         return Provenance(gaps=(f"{self.path.name} does not say what it was trained on",))
+
+    @property
+    def template(self) -> Template | None:
+        """How its faces were framed, if it says."""
+        framing = self.description and self.description.framing
+        return framing.template if framing else None
 
     @property
     def work_dir(self) -> WorkDir:
