@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -53,22 +53,34 @@ def without_repeats(listing: Listing, published: bool = False) -> Listing:
 
 def find_repeats(records: Sequence[Record]) -> np.ndarray:
     """(N, 2) index pairs that link each set of repeats among identified records."""
+
+    def search() -> np.ndarray:
+        cache, lookup = read_thumbnails(records)
+        Listing(list(records), lookup.problems).checked()
+        return matching_pairs(cache.open()[lookup.rows])
+
+    return cached_pairs(records, [_WHOLE_MATCH, _MIDDLE_MATCH], search)
+
+
+def cached_pairs(
+    records: Sequence[Record], settings: Sequence[object], search: Callable[[], np.ndarray]
+) -> np.ndarray:
+    """The pairs that ``search`` finds, kept for the next time with these pictures and settings."""
     if not records:
         return np.empty((0, 2), dtype=np.int64)
     contents = hashlib.sha256(b"".join(record.content for record in records)).hexdigest()
-    saved = cache_root() / "pairs" / f"{digest([contents, _WHOLE_MATCH, _MIDDLE_MATCH])}.npy"
+    saved = cache_root() / "pairs" / f"{digest([contents, *settings])}.npy"
     if not saved.exists():
-        cache, lookup = read_thumbnails(records)
-        Listing(list(records), lookup.problems).checked()
+        pairs = search()
         with atomic_open(saved, "wb") as stream:
-            np.save(stream, matching_pairs(cache.open()[lookup.rows]))
+            np.save(stream, pairs)
     return np.load(saved)
 
 
 def matching_pairs(thumbnails: np.ndarray) -> np.ndarray:
     """Compare all with all, one block at a time, so that memory stays in step with the count."""
-    even, odd = _signatures(thumbnails)
-    middle_even, middle_odd = _signatures(thumbnails[:, MIDDLE, MIDDLE])
+    even, odd = signatures(thumbnails)
+    middle_even, middle_odd = signatures(thumbnails[:, MIDDLE, MIDDLE])
     bounds = _bounding_vectors(even, odd)
     pairs = [np.empty((0, 2), dtype=np.int64)]
     for start in range(0, len(thumbnails), _BLOCK):
@@ -119,7 +131,7 @@ def _bounding_vectors(even: np.ndarray, odd: np.ndarray) -> np.ndarray:
     return np.column_stack([leading, np.sqrt(np.maximum(rest, 0) + _ROUNDING)])
 
 
-def _signatures(thumbnails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def signatures(thumbnails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Unit vectors of middle spatial frequencies, in a left-right even and an odd part."""
     basis, is_odd = middle_frequencies(thumbnails.shape[1])
     flat = thumbnails.reshape(len(thumbnails), -1)

@@ -7,6 +7,7 @@ from itertools import combinations
 from statistics import median
 from typing import NamedTuple
 
+from msdnn_mm.datasets.face_repeats import find_face_repeats
 from msdnn_mm.datasets.lists import as_listing, coral_naming
 from msdnn_mm.datasets.locate import locate
 from msdnn_mm.datasets.names import PUBLIC_SETS
@@ -21,6 +22,7 @@ from msdnn_mm.utils.text import caseless
 PERSON, PICTURE, CONFLICT = "shared person", "repeated picture", "conflicting labels"
 # The label that says which set's people a record names, where that is known.
 PEOPLE_OF = "people of"
+ANOTHER_CROP = "another crop"
 
 
 class Finding(NamedTuple):
@@ -32,6 +34,13 @@ class Finding(NamedTuple):
     second_split: str
     second: str
     detail: str
+
+
+class _Picture(NamedTuple):
+    """A number shared by all repeats of a photo, and one shared by those cropped alike."""
+
+    photo: int
+    crop: int
 
 
 @dataclass(frozen=True)
@@ -68,7 +77,7 @@ def audit(splits: Mapping[str, Sequence[Record]]) -> Audit:
     """Compare each split with those before it. Pictures are compared where they were found."""
     entries = [(split, record) for split, records in splits.items() for record in records]
     pictures = _picture_groups([record for _, record in entries])
-    by_split: dict[str, list[int]] = defaultdict(list)
+    by_split: dict[str, list[_Picture]] = defaultdict(list)
     for (split, _), picture in zip(entries, pictures, strict=True):
         by_split[split].append(picture)
     findings, summary = [], []
@@ -82,11 +91,9 @@ def audit(splits: Mapping[str, Sequence[Record]]) -> Audit:
                 if first
             }.values()
         ]
-        originals = dict(zip(by_split[one], splits[one], strict=True))
         repeats = [
-            Finding(PICTURE, one, originals[picture].path, other, record.path, "")
-            for picture, record in zip(by_split[other], splits[other], strict=True)
-            if picture in originals
+            Finding(PICTURE, one, splits[one][first].path, other, splits[other][again].path, detail)
+            for first, again, detail in _repeats(by_split[one], by_split[other])
         ]
         findings += repeats
         overlap = _overlap(splits[one], splits[other], known, len(repeats))
@@ -94,8 +101,9 @@ def audit(splits: Mapping[str, Sequence[Record]]) -> Audit:
     ages = [f"age {record.age:g}" for _, record in entries]
     genders = [caseless(record.labels.get("gender", "")) for _, record in entries]
     people = [record.person and _identity(record) for _, record in entries]
+    photos, crops = [picture.photo for picture in pictures], [picture.crop for picture in pictures]
     conflicts = [
-        *_conflicts(entries, pictures, ages, "one picture"),
+        *_conflicts(entries, photos, ages, "one picture", crops),
         *_conflicts(entries, people, genders, "one person"),
     ]
     summary.append(f"{len(conflicts)} conflicting labels.")
@@ -143,7 +151,7 @@ def _overlap(
     return Overlap(len(later), named, sum(map(bool, known)), repeats, mae)
 
 
-def _picture_groups(records: Sequence[Record]) -> list[int]:
+def _picture_groups(records: Sequence[Record]) -> list[_Picture]:
     places = [index for index, record in enumerate(records) if record.file]
     found = identify(Listing([records[index] for index in places])).checked() if places else []
     pairs = [(places[one], places[other]) for one, other in find_repeats(found).tolist()]
@@ -152,11 +160,31 @@ def _picture_groups(records: Sequence[Record]) -> list[int]:
         keys[index] = record.content
     first: dict[object, int] = {}
     pairs += [(index, first.setdefault(key, index)) for index, key in enumerate(keys)]
-    return linked_groups(len(records), pairs).tolist()
+    crops = linked_groups(len(records), pairs)
+    pairs += [(places[one], places[other]) for one, other in find_face_repeats(found).tolist()]
+    photos = linked_groups(len(records), pairs)
+    return list(map(_Picture, photos.tolist(), crops.tolist()))
+
+
+def _repeats(
+    earlier: Sequence[_Picture], later: Sequence[_Picture]
+) -> Iterator[tuple[int, int, str]]:
+    """The places of an original and of each later repeat, and how they differ."""
+    by_crop = {picture.crop: index for index, picture in enumerate(earlier)}
+    by_photo = {picture.photo: index for index, picture in enumerate(earlier)}
+    for index, picture in enumerate(later):
+        if picture.crop in by_crop:
+            yield by_crop[picture.crop], index, ""
+        elif picture.photo in by_photo:
+            yield by_photo[picture.photo], index, ANOTHER_CROP
 
 
 def _conflicts(
-    entries: Sequence[tuple[str, Record]], keys: Iterable[object], labels: Sequence[str], what: str
+    entries: Sequence[tuple[str, Record]],
+    keys: Iterable[object],
+    labels: Sequence[str],
+    what: str,
+    crops: Sequence[int] = (),
 ) -> Iterator[Finding]:
     """Entries with the same key whose label is not the one that the first of them has."""
     first: dict[object, int] = {}
@@ -169,6 +197,8 @@ def _conflicts(
             reported.add((key, labels[index]))
             (one, record), (other, again) = entries[original], entries[index]
             detail = f"{what}: {labels[original]} and {labels[index]}"
+            if crops and crops[original] != crops[index]:
+                detail += f" ({ANOTHER_CROP})"
             yield Finding(CONFLICT, one, record.path, other, again.path, detail)
 
 
