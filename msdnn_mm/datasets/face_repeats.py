@@ -8,6 +8,7 @@ from PIL import Image
 from msdnn_mm import faces
 from msdnn_mm.datasets.cache import ImageCache
 from msdnn_mm.datasets.face_matching import INNER, MATCH, SIDE, matching_faces
+from msdnn_mm.datasets.pictures import are_tiny
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.repeats import cached_pairs
 from msdnn_mm.faces.detector import FaceDetector
@@ -47,22 +48,13 @@ def read_faces(records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
         thumbnail = _thumbnail(photo, square)
         return thumbnail, b"\0" if _is_drawn(thumbnail) else b"\1"
 
-    places = np.flatnonzero([not _is_tiny(record.file) for record in records])
+    places = np.flatnonzero(~are_tiny(records))
     large = [records[place] for place in places.tolist()]
     cache = ImageCache("faces", [faces.VERSION, VERSION], (SIDE, SIDE), "uint8")
     lookup = cache.fill(large, read)
     Listing(list(records), lookup.problems).checked()
     has_face = lookup.notes[:, 0] > 0
     return places[has_face], cache.open()[lookup.rows[has_face]]
-
-
-def _is_tiny(file: str) -> bool:
-    """Whether the header shows a picture no larger than a thumbnail, which isn't worth a search."""
-    try:
-        with Image.open(file, formats=("JPEG", "PNG", "WEBP")) as header:
-            return min(header.size) <= SIDE
-    except (OSError, Image.DecompressionBombError):
-        return False  # The reader knows more formats, and says what is wrong with the rest.
 
 
 def _thumbnail(photo: Image.Image, square: Square) -> np.ndarray:

@@ -24,6 +24,7 @@ MIDDLE = slice(THUMBNAIL_SIDE // 4, -THUMBNAIL_SIDE // 4)
 _WHOLE_BITS, _MIDDLE_BITS = 192, 48
 _WHOLE_END, _SIGNS_END, _COLOUR_BYTES = _WHOLE_BITS // 8, (_WHOLE_BITS + _MIDDLE_BITS) // 8, 12
 PICTURE_BYTES = CONTENT_BYTES + _SIGNS_END + _COLOUR_BYTES
+_NOTE_BYTES = PICTURE_BYTES + 1
 # The bits in which two copies may differ. The middle keeps apart two people before one backdrop.
 _WHOLE_TOLERANCE, _MIDDLE_TOLERANCE, _COLOUR_TOLERANCE = 23, 7, 2
 # A picture with this share of even ground, such as a drawing, has too few edges to go by them.
@@ -40,7 +41,7 @@ def identify(listing: Listing) -> Listing:
         return listing
     _, lookup = read_thumbnails(listing.records)
     records = [
-        Record(*record[:5], note.tobytes())
+        Record(*record[:5], note[:PICTURE_BYTES].tobytes())
         for record, note, row in zip(listing.records, lookup.notes, lookup.rows, strict=True)
         if row >= 0
     ]
@@ -48,9 +49,14 @@ def identify(listing: Listing) -> Listing:
 
 
 def read_thumbnails(records: Sequence[Record]) -> tuple[ImageCache, Lookup]:
-    """Each file's grey thumbnail, with its identity as the note."""
-    store = ImageCache("pictures", None, (THUMBNAIL_SIDE,) * 2, "uint8", PICTURE_BYTES)
+    """Each file's grey thumbnail, noted with its identity and whether it is tiny."""
+    store = ImageCache("pictures", _NOTE_BYTES, (THUMBNAIL_SIDE,) * 2, "uint8", _NOTE_BYTES)
     return store, store.fill(records, _read, [_file_key(record.file) for record in records])
+
+
+def are_tiny(records: Sequence[Record]) -> np.ndarray:
+    """Whether each picture is no larger than its thumbnail, known without opening it again."""
+    return read_thumbnails(records)[1].notes[:, PICTURE_BYTES] > 0
 
 
 def copies_among(pictures: bytes, known: bytes) -> np.ndarray:
@@ -116,7 +122,8 @@ def _read(record: Record) -> tuple[np.ndarray, bytes]:
                 content.update(block)
     except OSError as error:
         raise InputError(f"{record.file} cannot be read ({error.strerror}).") from None
-    return thumbnail, content.digest()[:CONTENT_BYTES] + _mark(photo, thumbnail.astype(np.float32))
+    identity = content.digest()[:CONTENT_BYTES] + _mark(photo, thumbnail.astype(np.float32))
+    return thumbnail, identity + bytes([min(photo.size) <= THUMBNAIL_SIDE])
 
 
 def _mark(photo: Image.Image, thumbnail: np.ndarray) -> bytes:

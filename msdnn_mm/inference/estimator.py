@@ -78,7 +78,7 @@ class AgeEstimator:
     ) -> list[list[Face]]: ...
 
     def predict(self, photos: Any, boxes: Any = None, *, cropped: bool = False) -> Any:
-        """The faces in a photo, largest first; or one such list for each photo of a list.
+        """A photo's faces, largest first but doubtful ones last; or such a list for each photo.
 
         Args:
             photos: A path, bytes, binary file, PIL image or RGB array, or a list of them.
