@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint shipped-model
+.PHONY: install demo test lint gpu-report shipped-model
 
 install: .venv/installed
 
@@ -24,6 +24,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The GPU tests, then the speed table for docs/results.md. It needs no network and no data.
+gpu-report: install
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m gpu
+	$(BIN)/python benchmarks/gpu_report.py
 
 # Needs UTKFace in $MSDNN_DATA. A run that is broken off or finished is resumed, not repeated.
 shipped-model: install

@@ -4,7 +4,7 @@ runner_type = "AgeRunner"
 
 device = "auto"
 precision = "auto"
-# "reduce-overhead" gives CUDA graphs. It is off because it is unmeasured on a GPU.
+cuda_graphs = "auto"
 compile_mode = None
 randomness = dict(seed=0)
 

@@ -1,8 +1,15 @@
-"""Distributed runs without a GPU."""
+"""Distributed runs: without a GPU, and with nodes that are ready at different times."""
 
 import os
 import subprocess
-from importlib import import_module
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from mmengine.dist import is_distributed
+from torch import distributed
+
+_LONGEST_PREPARATION = timedelta(days=2)
 
 
 def start_cpu_process_group(launcher: str) -> None:
@@ -19,4 +26,19 @@ def start_cpu_process_group(launcher: str) -> None:
         hosts = subprocess.check_output(["scontrol", "show", "hostname"], text=True)
         os.environ["MASTER_ADDR"] = hosts.split()[0]
     os.environ.setdefault("MASTER_PORT", "29500")
-    import_module("torch.distributed").init_process_group("gloo")
+    distributed.init_process_group("gloo")
+
+
+@contextmanager
+def waiting_for_every_rank() -> Iterator[None]:
+    """Wait at the end for the slowest rank, which may still be cropping faces.
+
+    NCCL would give up after ten minutes. This group waits for days, yet sees a rank die at once.
+    """
+    if not is_distributed():
+        yield
+        return
+    group = distributed.new_group(backend="gloo", timeout=_LONGEST_PREPARATION)
+    yield
+    distributed.barrier(group)
+    distributed.destroy_process_group(group)

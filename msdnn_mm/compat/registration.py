@@ -18,9 +18,10 @@ COMPONENTS = frozenset(
     """AFAD AdaptiveLoss AgeCSV AgeCheckpointHook AgeDataPreprocessor AgeDistributionHead
     AgePriorHead AgeRegressionHead AgeRegressor AgeRunner AgeVisualizationHook BalancedSampler
     BatchAffine BatchColorJitter BatchDegrade BatchFlip BatchGrey CACD CumulativeScore
-    DistillationHook EpochSeedHook FGNET FlipAverageTTA FullBatchSampler LossWindowHook MAE MORPH2
-    MergedGroupsConstructor MobileNetV3Stages MultiStageNeck RecordingHook ScaledEpochLoop
-    StageAttentionNeck TimmStages UTKFace WarmupDecayLR""".split()  # noqa: SIM905
+    DistillationHook EpochSeedHook FGNET FlipAverageTTA FullBatchSampler FusedAnnealingEMA
+    LossWindowHook MAE MORPH2 MergedGroupsConstructor MobileNetV3Stages MultiStageNeck RecordingHook
+    ScaledEpochLoop StageAttentionNeck TimmStages UTKFace WarmupDecayLR
+    """.split()  # noqa: SIM905
 )
 
 

@@ -11,11 +11,18 @@ from torch import nn
 from msdnn_mm.compat.devices import on_cuda, select_device
 from msdnn_mm.compat.distributed import start_cpu_process_group
 from msdnn_mm.compat.memory import keep_freed_memory
+from msdnn_mm.utils.parallel import usable_cores
+
+_MOST_WORKERS = 4
 
 
 def unwrapped(model: nn.Module) -> Any:
     """The model inside a distributed wrapper."""
     return model.module if is_model_wrapper(model) else model
+
+
+def _workers_for_a_gpu() -> int:
+    return min(max(usable_cores() - 1, 1), _MOST_WORKERS)
 
 
 class OpenRunner(Runner):
@@ -76,8 +83,12 @@ class OpenRunner(Runner):
     ) -> Any:
         if isinstance(dataloader, dict):
             dataloader = copy.copy(dataloader)
-            # The stock scripts turn both on, which fails without workers and warns without a GPU.
-            if not dataloader.get("num_workers"):
+            # Reading a batch takes as long as a GPU's step, so it is done in other processes.
+            dataloader.setdefault("num_workers", _workers_for_a_gpu() if on_cuda() else 0)
+            dataloader.setdefault("persistent_workers", True)
+            dataloader.setdefault("pin_memory", True)
+            # The first fails without workers, and the second warns without a GPU.
+            if not dataloader["num_workers"]:
                 dataloader["persistent_workers"] = False
             if not on_cuda():
                 dataloader["pin_memory"] = False

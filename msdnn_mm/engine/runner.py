@@ -12,6 +12,7 @@ from mmengine.registry import RUNNERS
 from torch import nn
 
 from msdnn_mm.compat.devices import checked_device_name
+from msdnn_mm.compat.distributed import waiting_for_every_rank
 from msdnn_mm.compat.runner import OpenRunner, unwrapped
 from msdnn_mm.datasets.plan import Part
 from msdnn_mm.datasets.source import SPLITS
@@ -20,6 +21,7 @@ from msdnn_mm.engine.averaging import with_weight_averaging
 from msdnn_mm.engine.data import RunData, ages_as_drawn
 from msdnn_mm.engine.finetuning import with_source_model
 from msdnn_mm.engine.precision import set_precision
+from msdnn_mm.engine.replaying import CudaGraphHook
 from msdnn_mm.formats.description import Description
 from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.models import AgePriorHead, AgeRegressor
@@ -36,6 +38,7 @@ class AgeRunner(OpenRunner):
     - ``data``: defaults for every dataset, such as ``size`` or ``data_root``, and ``sources``.
     - ``device``: ``auto``, ``cpu`` or ``cuda``.
     - ``precision``: ``auto``, ``fp32``, ``bf16`` or ``fp16``, for training.
+    - ``cuda_graphs``: ``auto``, True or False: whether a GPU replays each step from a recording.
     - ``compile_mode``: a ``torch.compile`` mode for the backbone, or None.
     - ``weight_averaging``: whether an average of recent weights is what is validated and saved.
     - ``finetune_from``: a checkpoint or exported model to take the model and its weights from.
@@ -54,7 +57,9 @@ class AgeRunner(OpenRunner):
     @classmethod
     def from_cfg(cls, cfg: Config) -> "AgeRunner":
         replace_loaders()
-        return super().from_cfg(with_weight_averaging(with_source_model(cfg)))
+        runner = super().from_cfg(with_weight_averaging(with_source_model(cfg)))
+        runner.register_hook(CudaGraphHook(runner.cfg.get("cuda_graphs", "auto")))
+        return runner
 
     def build_model(self, model: Any) -> nn.Module:
         self.logger.info(f"The device is {checked_device_name()}.")
@@ -70,7 +75,8 @@ class AgeRunner(OpenRunner):
     def train(self) -> nn.Module:
         folder = WorkDir(Path(self.work_dir))
         with folder.locked() if is_main_process() else nullcontext():
-            self._prepare_training(folder)
+            with waiting_for_every_rank():
+                self._prepare_training(folder)
             asked = self.cfg.get("precision", "auto")
             precision = set_precision(asked, unwrapped(self.model), self.optim_wrapper)
             self.logger.info(f"Training in {precision}; validation and tests run in fp32.")
@@ -87,11 +93,12 @@ class AgeRunner(OpenRunner):
             self.tested_file = open_source(self.weights_source)
         # The model is tested on faces framed as it was trained, whatever this config says.
         described = self.tested_file.description if self.tested_file else self.description
-        if framing := described and described.framing:
-            data = self._read_lists(["test"], self.tested_file, size=framing.size)
-            loader = data.cropped(framing.template, fixed=True).build("test")
-        else:
-            loader = self._read_lists(["test"], self.tested_file).cropped().build("test")
+        with waiting_for_every_rank():
+            if framing := described and described.framing:
+                data = self._read_lists(["test"], self.tested_file, size=framing.size)
+                loader = data.cropped(framing.template, fixed=True).build("test")
+            else:
+                loader = self._read_lists(["test"], self.tested_file).cropped().build("test")
         self.test_parts = loader.parts
         self.use_loader("test", loader.config)
         return super().build_test_loop(loop)

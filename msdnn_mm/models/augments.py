@@ -115,9 +115,9 @@ class BatchDegrade(nn.Module):
         self.prob, self.blur, self.lowest = prob, blur, lowest
 
     def forward(self, images: Tensor) -> Tensor:
-        # Drawn on the host, so that a GPU is not asked how many were chosen.
+        if not images.is_cpu:  # A GPU degrades them all sooner than it says which were chosen.
+            return torch.where(_chance(images, self.prob), self._degrade(images), images)
         chosen = (torch.rand(len(images)) < self.prob).nonzero()[:, 0]
-        chosen = chosen.to(images.device, non_blocking=True)
         return images.index_copy(0, chosen, self._degrade(images[chosen]))
 
     def _degrade(self, images: Tensor) -> Tensor:

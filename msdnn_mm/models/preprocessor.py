@@ -10,6 +10,7 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 
 from msdnn_mm.models.batch import AgeBatch, crops_in
+from msdnn_mm.models.cuda_graphs import Replayed
 
 # Each RGB channel's mean, and its deviation, from 0 to 255.
 Statistics = tuple[Sequence[float], Sequence[float]]
@@ -51,23 +52,33 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
             self.register_buffer(name, values)
         self._if_not_saved = buffers(IMAGENET)
         self.augments = nn.Sequential(*(MODELS.build(augment) for augment in augments))
+        # From ``CudaGraphHook``: a stand-in for :meth:`augmented`.
+        self.replayed: Replayed | None = None
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         # Only CUDA copies safely without waiting: on Apple silicon a temporary can arrive corrupt.
-        images = crops_in(data).to(self.device, non_blocking=self.gain.is_cuda).permute(0, 3, 1, 2)
-        with torch.autocast(images.device.type, enabled=False):
-            if training:
-                # Colour arithmetic vectorises best with each channel in its own plane.
-                images, gain = self.augments(images.contiguous() / 255), self.gain * 255
-            else:
-                images, gain = images.float(), self.gain
-            images = (images * gain).add_(self.offset)
-        if not torch.onnx.is_in_onnx_export():
-            images = images.contiguous(memory_format=torch.channels_last)
-        batch = AgeBatch.of(data.get("data_samples"))
-        if training and batch.ages is not None:
-            batch = replace(batch, ages=batch.ages.to(images.device, non_blocking=images.is_cuda))
+        move: dict[str, Any] = {"device": self.device, "non_blocking": self.gain.is_cuda}
+        crops, batch = crops_in(data).to(**move), AgeBatch.of(data.get("data_samples"))
+        if not training:
+            images = self._normalised(crops.permute(0, 3, 1, 2).float(), self.gain)
+            return {"inputs": images, "data_samples": batch}
+        (images,) = (self.replayed or self.augmented)(crops)
+        if batch.ages is not None:
+            batch = replace(batch, ages=batch.ages.to(**move))
         return {"inputs": images, "data_samples": batch}
+
+    def augmented(self, crops: Tensor) -> tuple[Tensor]:
+        """(N, H, W, 3) uint8 crops on the device, as the model trains on them."""
+        with torch.autocast(crops.device.type, enabled=False):
+            # Colour arithmetic vectorises best with each channel in its own plane.
+            images = self.augments(crops.permute(0, 3, 1, 2).contiguous() / 255)
+        return (self._normalised(images, self.gain * 255),)
+
+    def _normalised(self, images: Tensor, gain: Tensor) -> Tensor:
+        images = (images * gain).add_(self.offset)
+        if torch.onnx.is_in_onnx_export():
+            return images
+        return images.contiguous(memory_format=torch.channels_last)
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
         # Weights that were saved without a normalisation had ImageNet's, or their config's.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from torch import Tensor
 from msdnn_mm.models.backbones.taps import Stages, build_tapped, freeze_unused, stage_channels
 from msdnn_mm.models.batch import AgeBatch, Samples
 from msdnn_mm.models.cpu_kernels import fast_cpu_backward
+from msdnn_mm.models.cuda_graphs import Replayed
 from msdnn_mm.models.heads.base import AgeHead
 from msdnn_mm.models.preprocessor import AgeDataPreprocessor
 from msdnn_mm.models.strict import StrictWeights
@@ -72,6 +74,9 @@ class AgeRegressor(StrictWeights, ImageClassifier):
         self.train_in_bf16 = False
         # From ``DistillationHook``: the teacher's ages for a batch, and their share of the loss.
         self.teacher: tuple[Callable[[Tensor], Tensor], float] | None = None
+        # From ``CudaGraphHook``: stand-ins for ``extract_feat`` in training, and for ``estimate``.
+        self.replayed_features: Replayed | None = None
+        self.replayed_estimate: Replayed | None = None
 
     def loss(self, inputs: Tensor, data_samples: Samples) -> dict[str, Tensor]:
         with ExitStack() as contexts:
@@ -79,7 +84,7 @@ class AgeRegressor(StrictWeights, ImageClassifier):
                 contexts.enter_context(torch.autocast(inputs.device.type, torch.bfloat16))
             if inputs.is_cpu:
                 contexts.enter_context(fast_cpu_backward())
-            feats = self.extract_feat(inputs)
+            feats = (self.replayed_features or self.extract_feat)(inputs)
         losses = self.head.loss(feats, data_samples)
         if self.teacher is None:
             return losses
@@ -89,7 +94,8 @@ class AgeRegressor(StrictWeights, ImageClassifier):
         return {"label_loss": (1 - share) * losses["loss"], "teacher_loss": share * imitation}
 
     def predict(self, inputs: Tensor, data_samples: Samples = None, **_: Any) -> list[Any]:
-        return AgeBatch.of(data_samples).with_estimates(*estimate(self, inputs))
+        estimates = (self.replayed_estimate or partial(estimate, self))(inputs)
+        return AgeBatch.of(data_samples).with_estimates(*estimates)
 
 
 def estimate(model: ImageClassifier, inputs: Tensor) -> tuple[Tensor, Tensor]:

@@ -16,6 +16,7 @@ from msdnn_mm.weights.rebuild import load_model
 
 # A threshold that no epoch meets, so the rate halves after every validation but the first.
 PLATEAU = [
+    "device=cpu",  # A GPU's fastest kernels add in no fixed order.
     "param_scheduler.patience=0",
     "param_scheduler.factor=0.5",
     "param_scheduler.threshold=0.9",
@@ -73,7 +74,7 @@ def test_a_full_disk_resumes_to_the_same_end(tmp_path, make_runner, full_disk, u
 
 
 def test_a_resumed_run_keeps_its_average_of_the_weights(tmp_path, make_runner, full_disk):
-    options = ["train_cfg.max_epochs=4", "train_dataloader.batch_size=8"]
+    options = ["train_cfg.max_epochs=4", "train_dataloader.batch_size=8", "device=cpu"]
     make_runner(tmp_path / "whole", *options).train()
     free = full_disk(after=6)
     with pytest.raises(OSError, match="No space"):
@@ -201,7 +202,7 @@ def test_two_processes_train_and_evaluate_as_one_does(
         ],
         check=True,
     )
-    metrics = make_runner(tmp_path / "one", load_from=str(tmp_path / "two")).test()
+    metrics = make_runner(tmp_path / "one", "device=cpu", load_from=str(tmp_path / "two")).test()
     assert json.loads((tmp_path / "m.json").read_text()) == pytest.approx(metrics, abs=1e-4)
     one, two = (read_run(*find_prediction_files([tmp_path / name])) for name in ("one", "two"))
     assert two.predictions == pytest.approx(one.predictions, abs=1e-3)
@@ -271,26 +272,3 @@ def test_a_student_learns_from_its_teacher_alone(tmp_path, trained, synthetic, m
     runner = make_runner(tmp_path, *options, custom_hooks=hook)
     runner.train()
     assert runner.message_hub.get_info("best_score") < 15  # The constant 45 scores over 20.
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("options", [[], ["precision=fp16"], ["compile_mode=reduce-overhead"]])
-def test_training_on_a_gpu(tmp_path, make_runner, options):
-    runner = make_runner(
-        tmp_path, "train_cfg.max_epochs=12", "optim_wrapper.optimizer.lr=3e-3", *options
-    )
-    assert next(runner.train().parameters()).is_cuda
-    assert runner.message_hub.get_info("best_score") < 15
-
-
-@pytest.mark.gpu
-def test_a_step_does_not_wait_for_the_gpu(tmp_path, make_runner):
-    runner = make_runner(tmp_path)
-    runner.train()
-    batch = next(iter(runner.train_dataloader))
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        loss = runner.model.train_step(batch, runner.optim_wrapper)["loss"]
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert loss.isfinite()

@@ -1,10 +1,9 @@
 # Settings for all three datasets: data_root, size, margin, cropped, lists and so on.
 data = dict(size=224)
 
-# The crops come from a cache, so the loaders need no workers unless you add a pipeline.
+# The crops come from a cache. Unless you set num_workers, a GPU gets four and a CPU none.
 train_dataloader = dict(
     batch_size=32,
-    num_workers=0,
     dataset=dict(type="AgeCSV", split="train"),
     sampler=dict(type="DefaultSampler", shuffle=True),
     batch_sampler=dict(type="FullBatchSampler"),
@@ -12,7 +11,6 @@ train_dataloader = dict(
 )
 val_dataloader = dict(
     batch_size=32,
-    num_workers=0,
     dataset=dict(type="AgeCSV", split="val"),
     sampler=dict(type="DefaultSampler", shuffle=False),
     collate_fn=dict(type="default_collate"),
