@@ -36,6 +36,7 @@ MMPRETRAIN = [
 ]
 DEVELOP = [
     "facenet-pytorch==2.5.3",
+    "grad-cam<1.5",
     "hypothesis",
     "import-linter",
     "mypy",

@@ -122,7 +122,7 @@ def run_side(side: Side, batch: int, work: Path) -> Result:
     # Random weights cost the same as pretrained ones, and need no download.
     options = ["model.backbone.pretrained=False", f"train_cfg.max_epochs={side.epochs}"]
     options += [f"default_hooks.checkpoint.interval={side.epochs}"]
-    options += [f"log_processor.window_size={window}"]
+    options += [f"log_processor.window_size={window}", "log_processor.num_digits=6"]
     settings = ["--work-dir", work, "--cfg-options", *options, *side.options]
     log = work.with_suffix(".log")
     run = partial(measure, log=log)

@@ -6,6 +6,7 @@ import_mmpretrain()
 
 import msdnn_mm.datasets.dataset  # noqa: E402
 import msdnn_mm.datasets.sampler  # noqa: E402
+import msdnn_mm.datasets.transforms  # noqa: E402
 import msdnn_mm.engine.checkpoints  # noqa: E402
 import msdnn_mm.engine.distillation  # noqa: E402
 import msdnn_mm.engine.hooks  # noqa: E402

@@ -1,9 +1,12 @@
 import json
+from unittest.mock import patch
 
 import pytest
 import torch
 from mmengine.optim import build_optim_wrapper
 from mmpretrain.registry import MODELS
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from msdnn_mm.engine.configs import load_config
 from msdnn_mm.engine.grid_file import read_grid
@@ -39,6 +42,50 @@ def test_every_config_builds_and_each_distinct_model_takes_a_step(name):
         "loss"
     ].isfinite()
     assert not model.head.fc.weight.equal(before)
+    step_off_the_host(model, batch)
+
+
+class OneDevice(TorchDispatchMode):
+    """Refuses what a GPU would refuse, and what a replayed graph would silently get wrong."""
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **(kwargs or {}))
+        tensors = [t for t in tree_leaves((args, kwargs, result)) if isinstance(t, torch.Tensor)]
+        is_draw = torch.Tag.nondeterministic_seeded in func.tags
+        on_host = [t for t in tensors if t.is_cpu and (t.ndim or is_draw)]
+        is_mixed = any(t.is_meta for t in tensors) and func is not torch.ops.aten._to_copy.default
+        if on_host and (is_draw or is_mixed):
+            raise RuntimeError(f"{func} uses the host")
+        return result
+
+
+def step_off_the_host(model, batch):
+    """The meta device has no values, so it also fails whatever would wait for a GPU's."""
+    model.to("meta").zero_grad()
+    if isinstance(model.head, AgePriorHead):
+        model.head.train_on({"utkface": SourceAges(torch.ones(2), torch.ones(2))})
+    with OneDevice(), patch("torch.autocast"):  # Autocast does not know this device.
+        losses = model(**model.data_preprocessor(batch, True), mode="loss")
+        model.parse_losses(losses)[0].backward()
+    assert model.head.fc.weight.grad.is_meta
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda images: images * torch.rand(len(images), 1, 1, 1),
+        lambda images: images * torch.rand(()),
+        lambda images: images / images.max().item(),
+        lambda images: images[images.mean((1, 2, 3)) > -9],
+    ],
+)
+def test_a_step_that_needs_the_host_is_caught(tiny_model, fault):
+    model = MODELS.build(load_config("msdnn_fast_csv", tiny_model).model)
+    batch = {"faces": torch.zeros(2, 32, 32, 3).byte(), "data_samples": {"gt_age": [3, 60]}}
+    step_off_the_host(model, batch)
+    model.backbone.register_forward_pre_hook(lambda _, inputs: fault(*inputs))
+    with pytest.raises((RuntimeError, NotImplementedError), match=r"host|meta|data-independent"):
+        step_off_the_host(model, batch)
 
 
 @pytest.mark.parametrize(

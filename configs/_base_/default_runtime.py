@@ -22,6 +22,7 @@ custom_hooks = []
 # Each logged loss is already the mean of the steps since the last.
 log_processor = dict(custom_cfg=[dict(data_src="loss", method_name="current")])
 env_cfg = dict(cudnn_benchmark=True, dist_cfg=dict(backend="nccl"))
+visualizer = dict(type="UniversalVisualizer", vis_backends=[dict(type="LocalVisBackend")])
 
 val_cfg = dict()
 test_cfg = dict()

@@ -23,6 +23,7 @@ from msdnn_mm.utils.console import output_reader_gone
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import check_outputs, printable, spooled_open, write_results
 from msdnn_mm.utils.parallel import ordered_map
+from msdnn_mm.utils.text import file_name
 from msdnn_mm.weights.model_file import find_weights
 
 
@@ -106,8 +107,14 @@ def _check_destinations(options: argparse.Namespace) -> None:
         for path in options.paths:
             if path.resolve().is_relative_to(options.draw.resolve()):
                 raise InputError(f"{options.draw} holds the input {path}. Draw somewhere else.")
-        folders = [os.path.abspath(p if p.is_dir() else p.parent) for p in options.paths]
-        options.shared_folder = os.path.commonpath(folders)
+        folders = [_steps_to(path if path.is_dir() else path.parent) for path in options.paths]
+        options.shared_steps = len(os.path.commonprefix(folders))  # noqa: RUF071 (lists)
+
+
+def _steps_to(path: Path) -> list[str]:
+    """The names that lead to a path, with a drive as the first folder, so two drives can mix."""
+    drive, rest = os.path.splitdrive(os.path.abspath(path))
+    return [step for step in (file_name(drive), *rest.split(os.path.sep)) if step]
 
 
 def _photos(options: argparse.Namespace) -> Iterator[Path]:
@@ -134,7 +141,7 @@ def _process(path: Path, estimator: AgeEstimator, options: argparse.Namespace) -
         if options.draw:
             draw_faces(picture, faces, estimator.evidence)
             # The whole name is kept, so that a.png and a.jpg stay two pictures.
-            target = options.draw / f"{os.path.relpath(path, options.shared_folder)}.jpg"
+            target = Path(f"{options.draw.joinpath(*_steps_to(path)[options.shared_steps :])}.jpg")
             write_results({target: encode_picture(picture, "JPEG")}, [path], options.overwrite)
     except InputError as error:
         return PhotoResult(str(path), faces, str(error))

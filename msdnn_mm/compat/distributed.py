@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 from mmengine.dist import is_distributed
 from torch import distributed
@@ -38,7 +39,7 @@ def waiting_for_every_rank() -> Iterator[None]:
     if not is_distributed():
         yield
         return
-    group = distributed.new_group(backend="gloo", timeout=_LONGEST_PREPARATION)
+    group: Any = distributed.new_group(backend="gloo", timeout=_LONGEST_PREPARATION)
     yield
     distributed.barrier(group)
     distributed.destroy_process_group(group)

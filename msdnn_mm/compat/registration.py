@@ -7,33 +7,41 @@ waits until a registry is asked for one of our names. MMEngine has no hook for a
 
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-_PLUGIN, _REGISTRY_MODULE = "msdnn_mm.plugin", "mmengine.registry.registry"
+from msdnn_mm.compat.model_hub import add_models
+
+_PLUGIN = "msdnn_mm.plugin"
 COMPONENTS = frozenset(
     """AFAD AdaptiveLoss AgeCSV AgeCheckpointHook AgeDataPreprocessor AgeDistributionHead
-    AgePriorHead AgeRegressionHead AgeRegressor AgeRunner AgeVisualizationHook BalancedSampler
-    BatchAffine BatchColorJitter BatchDegrade BatchFlip BatchGrey CACD CumulativeScore
-    DistillationHook EpochSeedHook FGNET FlipAverageTTA FullBatchSampler FusedAnnealingEMA
-    LossWindowHook MAE MORPH2 MergedGroupsConstructor MobileNetV3Stages MultiStageNeck RecordingHook
-    ScaledEpochLoop StageAttentionNeck TimmStages UTKFace WarmupDecayLR
+    AgePriorHead AgeRegressionHead AgeRegressor AgeRunner AgeVisualizationHook AlignFace
+    BalancedSampler BatchAffine BatchColorJitter BatchDegrade BatchFlip BatchGrey CACD
+    CumulativeScore DistillationHook EpochSeedHook FGNET FlipAverageTTA FullBatchSampler
+    FusedAnnealingEMA LossWindowHook MAE MORPH2 MergedGroupsConstructor MobileNetV3Stages
+    MultiStageNeck RecordingHook ScaledEpochLoop StageAttentionNeck TimmStages UTKFace WarmupDecayLR
     """.split()  # noqa: SIM905
 )
 
 
 def register_on_demand() -> None:
-    """Watch MMEngine's registries, from now or from when it is first imported."""
-    if _REGISTRY_MODULE in sys.modules:
-        _watch(sys.modules[_REGISTRY_MODULE].Registry)
+    """Watch MMEngine's registries, and name our models in MMPretrain's list of models."""
+    _once_imported("mmengine.registry.registry", _watch)
+    _once_imported("mmpretrain.apis.model", add_models)
+
+
+def _once_imported(name: str, action: Callable[[ModuleType], None]) -> None:
+    if name in sys.modules:
+        action(sys.modules[name])
     else:
-        sys.meta_path.insert(0, _RegistryFinder())
+        sys.meta_path.insert(0, _Finder(name, action))
 
 
-def _watch(registry_class: Any) -> None:
+def _watch(module: ModuleType) -> None:
+    registry_class = module.Registry
     look_up = registry_class.get
 
     @functools.wraps(look_up)
@@ -47,18 +55,21 @@ def _watch(registry_class: Any) -> None:
     registry_class.get = get
 
 
-class _RegistryFinder:
+class _Finder:
+    def __init__(self, name: str, action: Callable[[ModuleType], None]) -> None:
+        self._name, self._action = name, action
+
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == _REGISTRY_MODULE else None
+        spec = PathFinder.find_spec(name, path) if name == self._name else None
         if spec is None or spec.loader is None:
             return None
         execute = spec.loader.exec_module
 
-        def execute_and_watch(module: ModuleType) -> None:
+        def execute_and_act(module: ModuleType) -> None:
             execute(module)
-            _watch(module.Registry)
+            self._action(module)
 
-        spec.loader.exec_module = execute_and_watch  # type: ignore[method-assign]
+        spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
         return spec

@@ -16,6 +16,7 @@ from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.source import Source
 
 _SAMPLE_KEYS = ("gt_age", "source", "sample_idx", "img_path")
+DONE_BY_THE_CACHE = ("LoadImageFromFile", "AlignFace")
 
 
 class AgeDataset(BaseDataset):
@@ -59,7 +60,7 @@ class AgeDataset(BaseDataset):
         super().__init__(data_root=str(self.root), lazy_init=True, **settings)
         if cache:  # Reading the photo again would silently undo the alignment.
             steps = self.pipeline.transforms
-            steps[:] = [step for step in steps if type(step).__name__ != "LoadImageFromFile"]
+            steps[:] = [step for step in steps if type(step).__name__ not in DONE_BY_THE_CACHE]
         if not lazy_init:
             self.full_init()
 

@@ -32,7 +32,7 @@ _RECIPE = (
     "custom_hooks",
 )
 _MODEL_ZOO = re.compile(r"(?!http)[\w-]+://")
-_SHAPE_KEEPING = ("PackInputs", "LoadImageFromFile")
+_SHAPE_KEEPING = ("PackInputs", "LoadImageFromFile", "AlignFace")
 
 
 def recipe_digest(config: Config) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 
 from mmpretrain.registry import DATASETS
 
-from msdnn_mm.datasets.dataset import AgeCSV, AgeDataset
+from msdnn_mm.datasets.dataset import DONE_BY_THE_CACHE, AgeCSV, AgeDataset
 from msdnn_mm.utils.errors import InputError
 
 _PLACES = ("data_root", "folder", "ann_file", "lists", "table")
+_FOR_MM_TOOLS = [{"type": kind} for kind in (*DONE_BY_THE_CACHE, "PackInputs")]
 
 
 def dataset_class(settings: Any) -> type[AgeDataset] | None:
@@ -44,6 +45,8 @@ def spelled_out(loader: Any, data: Mapping[str, Any]) -> Any:
     sources = defaults.pop("sources", None)
     for holder, key in list(dataset_slots(loader)):
         own = holder[key]
+        if own.get("pipeline") == _FOR_MM_TOOLS and own.get("cache", data.get("cache", True)):
+            del own["pipeline"]  # The cache has done all that but the packing, which is slow.
         is_blank = dataset_class(own) is AgeCSV and not any(own.get(name) for name in _PLACES)
         if sources and is_blank:
             holder[key] = {"type": "ConcatDataset", "datasets": _each(sources, {**defaults, **own})}

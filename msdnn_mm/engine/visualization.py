@@ -13,6 +13,9 @@ from msdnn_mm.models.batch import crops_in
 from msdnn_mm.utils.files import write_file
 from msdnn_mm.utils.text import file_name
 
+# Room for the caption, and for a face under it.
+_SMALLEST_SIDE = 128
+
 
 @HOOKS.register_module()
 class AgeVisualizationHook(Hook):
@@ -41,6 +44,8 @@ class AgeVisualizationHook(Hook):
             if sample.sample_idx % self.interval:
                 continue
             picture = Image.fromarray(face.byte().contiguous().numpy())
+            if picture.width < _SMALLEST_SIDE:
+                picture = picture.resize((_SMALLEST_SIDE,) * 2, Image.Resampling.NEAREST)
             draw_label(picture, (0, 0), f"{sample.pred_age:.1f} (true {sample.gt_age:g})")
             name = f"{sample.sample_idx}_{Path(sample.img_path).name}"
             if len(getattr(runner, "test_parts", ())) > 1:

@@ -79,7 +79,7 @@ class _Recording:
         trained = call.named_parameters() if torch.is_grad_enabled() else ()
         self.weights = {name: weight for name, weight in trained if weight.requires_grad}
         # The same memory, but free of the hooks and the stream that DDP ties to each weight.
-        self._aliases = {name: nn.Parameter(weight) for name, weight in self.weights.items()}
+        self._aliases: dict[str, Tensor] = {n: nn.Parameter(w) for n, w in self.weights.items()}
         self._call = call
         self.forward, self.backward = torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()
         with _leaving_no_trace(call), _side_stream() as stream:

@@ -17,13 +17,14 @@ from msdnn_mm.models.batch import AgeBatch, Samples
 from msdnn_mm.models.cpu_kernels import fast_cpu_backward
 from msdnn_mm.models.cuda_graphs import Replayed
 from msdnn_mm.models.heads.base import AgeHead
+from msdnn_mm.models.inferencing import ForInferencers
 from msdnn_mm.models.preprocessor import AgeDataPreprocessor
 from msdnn_mm.models.strict import StrictWeights
 from msdnn_mm.utils.errors import InputError
 
 
 @MODELS.register_module()
-class AgeRegressor(StrictWeights, ImageClassifier):
+class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
     """An ``ImageClassifier`` that taps every stage of its backbone and works out the widths.
 
     Args:
@@ -95,7 +96,7 @@ class AgeRegressor(StrictWeights, ImageClassifier):
 
     def predict(self, inputs: Tensor, data_samples: Samples = None, **_: Any) -> list[Any]:
         estimates = (self.replayed_estimate or partial(estimate, self))(inputs)
-        return AgeBatch.of(data_samples).with_estimates(*estimates)
+        return self.as_classes(AgeBatch.of(data_samples).with_estimates(*estimates))
 
 
 def estimate(model: ImageClassifier, inputs: Tensor) -> tuple[Tensor, Tensor]:

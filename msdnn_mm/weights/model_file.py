@@ -1,7 +1,7 @@
 """Opening a checkpoint or an exported model. Only a checkpoint needs torch."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +113,9 @@ class ModelFile:
             return self.checkpoint
         from msdnn_mm.weights.onnx_weights import read_onnx_weights  # It imports torch and onnx.
 
-        return {"state_dict": read_onnx_weights(self.path), "meta": {}}
+        framing = self.description and self.description.framing
+        meta = {"dataset_meta": {"framing": asdict(framing)}} if framing else {}
+        return {"state_dict": read_onnx_weights(self.path), "meta": meta}
 
 
 def _described(text: str | None, path: Path, may_have_parent: bool) -> Description:

@@ -1,14 +1,17 @@
 import csv
 import json
+import ntpath
 import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
 from msdnn_mm import AgeEstimator
+from msdnn_mm.cli import predict
 
 PREDICT = [sys.executable, "-m", "msdnn_mm", "predict"]
 
@@ -147,3 +150,9 @@ def test_a_kill_or_a_full_disk_leaves_the_old_result(photos, msdnn, tmp_path, fu
     assert msdnn(*command)[0] == 0
     assert not list(tmp_path.glob(".*.partial"))
     assert len((tmp_path / "ages.csv").read_text().splitlines()) == 4
+
+
+def test_photos_on_two_drives_are_drawn_into_a_folder_for_each(monkeypatch):
+    monkeypatch.setattr(predict, "os", SimpleNamespace(path=ntpath))
+    steps = [predict._steps_to(path) for path in (r"C:\me\a.jpg", r"D:\me\a.jpg", r"\\nas\x\a.jpg")]
+    assert steps == [["C_", "me", "a.jpg"], ["D_", "me", "a.jpg"], ["__nas_x", "a.jpg"]]

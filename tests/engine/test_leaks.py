@@ -83,7 +83,8 @@ def test_a_teacher_or_a_borrowed_backbone_is_an_ancestor(make_set, train, check,
     start = {"type": "Pretrained", "checkpoint": str(trained)}
     if way == "teacher":
         hooks = [{"type": "DistillationHook", "teacher": str(trained)}]
-        weights = train("student", data, custom_hooks=hooks)
+        framed_alike = f"data.template={ModelFile.open(trained).template}"
+        weights = train("student", data, framed_alike, custom_hooks=hooks)
     else:
         weights = train("student", data, *(f"model.init_cfg.{k}={v}" for k, v in start.items()))
     assert check(weights, data).same_file == 2

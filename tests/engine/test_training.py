@@ -264,7 +264,7 @@ def test_a_student_learns_from_its_teacher_alone(tmp_path, trained, synthetic, m
     hook = [{"type": "DistillationHook", "teacher": str(trained), "share": 1.0}]
     options = [
         f"data.data_root={data}",
-        "train_cfg.max_epochs=12",
+        "train_cfg.max_epochs=20",
         "optim_wrapper.optimizer.lr=5e-3",
         "model.head.sigma=10",
         "model.data_preprocessor.augments=[]",

@@ -1,12 +1,15 @@
 """Any timm model as a multi-stage backbone."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 
 import timm
 from mmengine.model import BaseModule
 from mmengine.registry import MODELS
+from timm.models import group_parameters
 from torch import Tensor, nn
 
 from msdnn_mm.models.backbones.taps import spread_evenly
@@ -80,6 +83,27 @@ class TimmStages(BaseModule):
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         stages = self.model(images)
         return tuple(s.permute(0, 3, 1, 2) if self._channels_last else s for s in stages)
+
+    def get_layer_depth(self, param_name: str, prefix: str = "") -> tuple[int, int]:
+        """For MMPretrain's layer-wise decay: a weight's layer, and how many there are.
+
+        The layers are timm's own groups. Whatever follows the backbone is one more.
+        """
+        last = max(self._depths.values()) + 1
+        is_ours = param_name.startswith(prefix)
+        return self._depths.get(param_name[len(prefix) :], last) if is_ours else last, last + 1
+
+    @cached_property
+    def _depths(self) -> dict[str, int]:
+        # Only the whole model knows its groups, and its names change as the stages are tapped.
+        arguments = {key: value for key, value in self._arguments.items() if key != "out_indices"}
+        whole: Any = timm.create_model(self.model_name, **arguments)
+        groups = group_parameters(whole, whole.group_matcher(), reverse=True)
+        by_name = {name.replace(".", "_"): group for name, group in groups.items()}
+        names = (name for name, _ in self.named_parameters())
+        found = {n: by_name[re.sub(r"^(model\.)+", "", n).replace(".", "_")] for n in names}
+        used = sorted(set(found.values()))
+        return {name: used.index(group) for name, group in found.items()}
 
     def _create(self) -> Any:
         # With "hf-hub:" or "local-dir:" in front, a name would fetch a model's settings.
