@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint gpu-report shipped-model
+.PHONY: install demo test test-mmengine-0.10 lint gpu-report shipped-model
 
 install: .venv/installed
 
@@ -18,6 +18,18 @@ demo: install
 
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The quick tests in an environment of its own, with the oldest MM packages that we support.
+OLD := .venv-mmengine-0.10
+test-mmengine-0.10:
+	$(PYTHON) -m venv $(OLD)
+	$(OLD)/bin/python -m pip install torch==2.9.1 torchvision==0.24.1 mmengine==0.10.7 \
+		mmcv-lite==2.1.0 mmpretrain==1.2.0 "setuptools<81" grad-cam==1.4.8 hypothesis pytest \
+		--editable ".[plugin]"
+	$(OLD)/bin/python -c "import cv2" || \
+		$(OLD)/bin/python -m pip install --force-reinstall --no-deps opencv-python-headless
+	$(OLD)/bin/python -m pytest tests/models tests/weights tests/test_compat.py \
+		tests/test_configs.py tests/test_mm_tools.py tests/engine/test_training.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -30,7 +30,7 @@ class Network:
     def __init__(self, model: Path | bytes, provider: str = "CPUExecutionProvider") -> None:
         self._model = model
         self._provider = provider
-        self._sessions: dict[tuple[int, int], onnxruntime.InferenceSession] = {}
+        self._sessions: dict[tuple[int, bool], onnxruntime.InferenceSession] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -44,11 +44,11 @@ class Network:
 
     def session(self) -> onnxruntime.InferenceSession:
         """The session for the calling thread, started on first use."""
-        threads = 1 if in_worker() else min(usable_cores(), 4)
-        key = (os.getpid(), threads)
+        key = (os.getpid(), in_worker())
         if key not in self._sessions:
             with delaying_forks(), self._lock:
                 if key not in self._sessions:
+                    threads = 1 if in_worker() else min(usable_cores(), 4)
                     self._sessions[key] = self._start_session(threads)
         return self._sessions[key]
 

@@ -13,7 +13,7 @@ from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 from msdnn_mm.weights.mm_loaders import load_checkpoint
 from msdnn_mm.weights.model_file import ModelFile
 
-V1 = Path(__file__).parent / "v1"
+V1, V2 = (Path(__file__).parent / name for name in ("v1", "v2"))
 CROP = (np.arange(32 * 32 * 3).reshape(32, 32, 3) // 13).astype(np.uint8)
 
 
@@ -21,6 +21,26 @@ CROP = (np.arange(32 * 32 * 3).reshape(32, 32, 3) // 13).astype(np.uint8)
 def test_version_1_models_give_the_ages_they_gave(name):
     (face,) = AgeEstimator(V1 / name).predict(CROP, cropped=True)
     assert (face.age, *face.interval) == pytest.approx((60.776, 18.198, 103.355), abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["checkpoint.pth", "model.onnx"])
+def test_version_2_models_give_the_ages_they_gave(name):
+    (face,) = AgeEstimator(V2 / name).predict(CROP, cropped=True)
+    assert (face.age, *face.interval) == pytest.approx((56.675, 2.725, 110.625), abs=0.01)
+
+
+def test_a_version_2_checkpoint_still_knows_its_pictures(tmp_path, make_runner):
+    write_synthetic_set(tmp_path / "moved", {"test": 40})  # It trained on 32, validated on more.
+    model = ModelFile.open(V2 / "checkpoint.pth").description.model
+    options = [f"data.data_root={tmp_path / 'moved'}", "model=None"]
+    make_runner(tmp_path, *options, model=model, load_from=str(V2 / "checkpoint.pth")).test()
+    assert read_run(*find_prediction_files([tmp_path])).about["leak"]["same_file"] == 40
+
+
+def test_version_2_predictions_keep_their_score_and_their_leak_check(msdnn):
+    board = msdnn("leaderboard", V2 / "predictions.json")[1]
+    assert "16.33" in board
+    assert "not checked" not in board
 
 
 def test_a_version_1_checkpoint_keeps_its_training_state():
