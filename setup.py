@@ -18,12 +18,14 @@ PREDICT = [
 PLUGIN = [
     "beautifulsoup4>=4.12",
     "filelock>=3.15",
+    "huggingface_hub>=0.24",
     "jinja2>=3.1",
     "matplotlib>=3.8",
     "onnx>=1.17,<2",
     "platformdirs>=4",
     "python-calamine>=0.4",
     "pyyaml>=6",
+    "safetensors>=0.4",
     "scipy>=1.11",
     "timm>=1.0.15,<2",
 ]

@@ -13,6 +13,7 @@ import msdnn_mm.engine.hooks  # noqa: E402
 import msdnn_mm.engine.optimisers  # noqa: E402
 import msdnn_mm.engine.recording  # noqa: E402
 import msdnn_mm.engine.runner  # noqa: E402
+import msdnn_mm.engine.saved_teacher  # noqa: E402
 import msdnn_mm.engine.schedules  # noqa: E402
 import msdnn_mm.engine.visualization  # noqa: E402
 import msdnn_mm.evaluation.mm_metrics  # noqa: E402

@@ -12,6 +12,7 @@ from msdnn_mm.engine.configs import load_config
 from msdnn_mm.engine.grid_file import read_grid
 from msdnn_mm.engine.sources import dataset_slots, spelled_out
 from msdnn_mm.locations import CONFIGS
+from msdnn_mm.models.backbones.foundations import Foundation
 from msdnn_mm.models.heads.prior import AgePriorHead, SourceAges
 from msdnn_mm.weights.rebuild import as_plain_data, only_known_layers
 
@@ -19,8 +20,16 @@ SHIPPED = sorted(path.stem for path in CONFIGS.rglob("*.py") if "_base_" not in 
 STEPPED = set()
 
 
+def untrained_foundation(foundation, size):
+    network = foundation.outline(size).to_empty(device="cpu").requires_grad_(False)
+    for weight in network.parameters():
+        weight.uniform_(-0.02, 0.02)
+    return network
+
+
 @pytest.mark.parametrize("name", SHIPPED)
-def test_every_config_builds_and_each_distinct_model_takes_a_step(name):
+def test_every_config_builds_and_each_distinct_model_takes_a_step(name, monkeypatch):
+    monkeypatch.setattr(Foundation, "load", untrained_foundation)
     config = load_config(name, [])
     for split in ("train", "val", "test"):
         loader = spelled_out(config[f"{split}_dataloader"], config.data)

@@ -19,10 +19,12 @@ _PLUGIN = "msdnn_mm.plugin"
 COMPONENTS = frozenset(
     """AFAD AdaptiveLoss AgeCSV AgeCheckpointHook AgeDataPreprocessor AgeDistributionHead
     AgePriorHead AgeRegressionHead AgeRegressor AgeRunner AgeVisualizationHook AlignFace
-    BalancedSampler BatchAffine BatchColorJitter BatchDegrade BatchFlip BatchGrey CACD
-    CumulativeScore DistillationHook EpochSeedHook FGNET FlipAverageTTA FullBatchSampler
-    FusedAnnealingEMA LossWindowHook MAE MORPH2 MergedGroupsConstructor MobileNetV3Stages
-    MultiStageNeck RecordingHook ScaledEpochLoop StageAttentionNeck TimmStages UTKFace WarmupDecayLR
+    BalancedSampler BatchAffine BatchCloseUp BatchColorJitter BatchDegrade BatchFlip BatchGlasses
+    BatchGrain BatchGrey BatchJPEG BatchLight BatchMask CACD CumulativeScore DistillationHook
+    EpochSeedHook FGNET FlipAverageTTA FrozenStages FullBatchSampler FusedAnnealingEMA
+    LossWindowHook MAE MORPH2 MergedGroupsConstructor MobileNetV3Stages MultiStageNeck RecordingHook
+    SavedTeacherHook ScaledEpochLoop StageAttentionNeck StageMixingNeck TimmStages UTKFace
+    WarmupDecayLR
     """.split()  # noqa: SIM905
 )
 

@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -24,7 +25,10 @@ _COMMIT_EVERY = 256
 _IMAGES_PER_TASK = 8
 
 # A record's row, and the note to keep with it.
-Compute = Callable[[Record], tuple[np.ndarray, bytes]]
+Row = tuple[np.ndarray, bytes]
+Compute = Callable[[Record], Row]
+# For each of some records in order, its row or what is wrong with it.
+ComputeAll = Callable[[list[Record]], Iterable[Row | str]]
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,12 @@ class ImageCache:
         Rows go by their file's content, unless other ``keys`` are given. So a photo that is
         moved or renamed keeps its row.
         """
+        return self.fill_together(records, partial(_on_every_core, compute), keys)
+
+    def fill_together(
+        self, records: Sequence[Record], compute: ComputeAll, keys: Sequence[bytes] | None = None
+    ) -> Lookup:
+        """Like :meth:`fill`, for work that is quicker in batches."""
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)  # It holds faces.
         keys = keys or [record.content for record in records]
@@ -110,17 +120,9 @@ class ImageCache:
         entries = np.frombuffer(index, np.uint8, count * size).reshape(count, size)
         return known, entries[:, KEY_BYTES:]
 
-    def _append(self, missing: dict[bytes, Record], compute: Compute) -> dict[bytes, str]:
-        def attempt(key: bytes) -> tuple[bytes, tuple[np.ndarray, bytes] | str]:
-            try:
-                return key, compute(missing[key])
-            except InputError as error:
-                return key, str(error)
-
-        errors, keys = {}, list(missing)
-        tasks = (keys[i : i + _IMAGES_PER_TASK] for i in range(0, len(keys), _IMAGES_PER_TASK))
-        done = chain.from_iterable(ordered_map(lambda task: list(map(attempt, task)), tasks))
-        results = iter(tqdm(done, self._kind, len(keys), unit="image", mininterval=1, delay=1))
+    def _append(self, missing: dict[bytes, Record], compute: ComputeAll) -> dict[bytes, str]:
+        errors, done = {}, zip(missing, compute(list(missing.values())), strict=True)
+        results = iter(tqdm(done, self._kind, len(missing), unit="image", mininterval=1, delay=1))
         try:
             with self._data.open("ab") as data, self._index.open("ab") as index:
                 while chunk := list(islice(results, _COMMIT_EVERY)):
@@ -142,3 +144,14 @@ class ImageCache:
                 "or set MSDNN_CACHE, then run again; what is finished is kept."
             ) from None
         return errors
+
+
+def _on_every_core(compute: Compute, records: list[Record]) -> Iterator[Row | str]:
+    def attempt(record: Record) -> Row | str:
+        try:
+            return compute(record)
+        except InputError as error:
+            return str(error)
+
+    tasks = (records[i : i + _IMAGES_PER_TASK] for i in range(0, len(records), _IMAGES_PER_TASK))
+    return chain.from_iterable(ordered_map(lambda task: list(map(attempt, task)), tasks))

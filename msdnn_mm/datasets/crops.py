@@ -24,6 +24,14 @@ class Crops:
     face_counts: np.ndarray
 
 
+@dataclass(frozen=True)
+class SavedView:
+    """A frozen backbone's features of one version of each crop: a cache, and each record's row."""
+
+    cache: ImageCache
+    rows: np.ndarray
+
+
 def fill_crops(
     records: Sequence[Record], name: str, framing: Framing, cropped: bool, unpadded: bool
 ) -> Crops:

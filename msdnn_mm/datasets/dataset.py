@@ -1,5 +1,6 @@
 """The MM datasets, which serve a source's crops from the cache."""
 
+import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, fields
@@ -100,7 +101,12 @@ class AgeDataset(BaseDataset):
     def prepare_data(self, idx: int) -> Any:
         entry = self.get_data_info(idx)
         sample = {key: entry[key] for key in _SAMPLE_KEYS}
-        if crops := self.parts[entry["part"]].crops:
+        part = self.parts[entry["part"]]
+        if part.views:
+            view = random.choice(part.views)
+            features = torch.from_numpy(view.cache.read(int(view.rows[entry["place"]])))
+            return {"features": features, "data_samples": sample}
+        if crops := part.crops:
             face = crops.cache.read(int(crops.rows[entry["place"]]))
             if not self.pipeline.transforms:
                 return {"faces": torch.from_numpy(face), "data_samples": sample}

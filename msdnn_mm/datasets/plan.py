@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from msdnn_mm.datasets.crops import Crops, fill_crops
+from msdnn_mm.datasets.crops import Crops, SavedView, fill_crops
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.source import SPLITS, Source, by_source_column
 from msdnn_mm.datasets.survey import Survey, template_that_all_fill
@@ -66,6 +66,7 @@ class Part:
         listing: The list that they are from, which other sets may share.
         framing: How they are cropped, if they are.
         crops: Where those crops are.
+        views: Saved features of the crops, to serve in their place. The first is unaugmented.
     """
 
     selection: Selection
@@ -74,6 +75,7 @@ class Part:
     listing: Listing
     framing: Framing | None = None
     crops: Crops | None = None
+    views: Sequence[SavedView] = ()
 
     def __deepcopy__(self, memo: Any) -> "Part":
         return self  # MM copies each dataset, and this never changes.
@@ -108,7 +110,8 @@ class Part:
         crops = self.crops
         if crops:
             crops = replace(crops, rows=crops.rows[kept], face_counts=crops.face_counts[kept])
-        return replace(self, records=[self.records[index] for index in kept], crops=crops)
+        views = [replace(view, rows=view.rows[kept]) for view in self.views]
+        return replace(self, records=[self.records[i] for i in kept], crops=crops, views=views)
 
     def summary(self) -> str:
         """What a log says about it."""

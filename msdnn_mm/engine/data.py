@@ -17,7 +17,7 @@ from msdnn_mm.datasets.dataset import served_files
 from msdnn_mm.datasets.plan import DataPlan, Part, Selection
 from msdnn_mm.datasets.sampler import BalancedSampler
 from msdnn_mm.datasets.source import SPLITS, Source
-from msdnn_mm.engine.sources import dataset_slots, spelled_out
+from msdnn_mm.engine.sources import count_datasets, dataset_slots, spelled_out
 from msdnn_mm.faces.framing import Template
 from msdnn_mm.models.heads.prior import SourceAges
 from msdnn_mm.utils.errors import InputError
@@ -81,6 +81,12 @@ class RunData:
     def cropped(self, inherited: Template | None = None, fixed: bool = False) -> "RunData":
         """With the crops in the cache; see :meth:`DataPlan.cropped`."""
         return replace(self, plan=self.plan.cropped(inherited, fixed))
+
+    def serves_plain_crops(self, name: str) -> bool:
+        """Whether a loader has our cached crops, with no pipeline, and no other dataset."""
+        ours = [holder[key] for holder, key in dataset_slots(self.loaders[name])]
+        is_plain = all(s.get("cache", True) and not s.get("pipeline") for s in ours)
+        return bool(ours) and is_plain and len(ours) == count_datasets(self.loaders[name])
 
     @paused_collector()
     def build(self, name: str) -> Loader:

@@ -1,5 +1,6 @@
 """Teaching a small model from a trained one."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from msdnn_mm.compat.runner import unwrapped
+from msdnn_mm.models.batch import AgeBatch
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.weights.mm_loaders import open_source
 from msdnn_mm.weights.rebuild import load_model
@@ -49,4 +51,11 @@ class DistillationHook(Hook):
             with torch.autocast(inputs.device.type, torch.bfloat16, student.train_in_bf16):
                 return teacher.head.read(teacher(images))[0]
 
-        student.teacher = (teach, self.share)
+        def losses(inputs: Tensor, outputs: Tensor, batch: AgeBatch) -> dict[str, Tensor]:
+            loss = partial(student.head.age_loss, outputs)
+            return {
+                "label_loss": (1 - self.share) * loss(batch.true_ages()),
+                "teacher_loss": self.share * loss(teach(inputs)),
+            }
+
+        student.teacher = losses

@@ -1,5 +1,6 @@
 """Choosing the precision to train in."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -21,6 +22,11 @@ def choose_precision(asked: str, amp_flag: bool, on_gpu: bool) -> str:
         has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
         return "bf16" if has_bf16 and not amp_flag else "fp16"
     return "bf16" if amp_flag or cpu_has_bf16() else "fp32"
+
+
+def runs_in_bf16(config: Mapping[str, Any]) -> bool:
+    """Whether a config's frozen backbone or teacher runs in bf16 here, rather than in fp32."""
+    return choose_precision(config.get("precision", "auto"), False, on_cuda()) == "bf16"
 
 
 def set_precision(asked: str, model: Any, optim_wrapper: dict[str, Any]) -> str:

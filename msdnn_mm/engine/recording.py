@@ -1,6 +1,5 @@
 """Keeping per-image results: calibration after validation, a predictions file after a test."""
 
-import hashlib
 import time
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -25,6 +24,7 @@ from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.files import digest
 from msdnn_mm.utils.hardware import processor_name
 from msdnn_mm.utils.text import file_name
+from msdnn_mm.weights.rebuild import weights_digest
 
 _FIELDS = ("source", "img_path", "gt_age", "pred_age", "pred_spread")
 _ABOUT_TRAINING = (
@@ -116,9 +116,6 @@ class RecordingHook(Hook):
 
     def _about_model(self, runner: Any) -> dict[str, Any]:
         model, file = unwrapped(runner.model), runner.tested_file
-        weights = hashlib.sha256()
-        for tensor in model.state_dict().values():
-            weights.update(tensor.cpu().contiguous().numpy().tobytes())
         variant = []
         flips = getattr(model, "flip_average", False)
         if flips != bool(file.description and file.description.model.get("flip_average")):
@@ -131,17 +128,20 @@ class RecordingHook(Hook):
             **{key: training[key] for key in _ABOUT_TRAINING if training[key] not in (None, "")},
             "test_config": Path(runner.cfg.filename or "").name,
             "checkpoint": file.path.name,
-            "weights": weights.hexdigest()[:16],
+            "weights": weights_digest(model),
             "variant": ", ".join(variant),
             "level": DEFAULT_LEVEL,
-            "parameters": sum(weight.numel() for weight in model.parameters()),
-            **self._latency(model),
+            "parameters": sum(weight.numel() for weight in model.parameters())
+            + getattr(model.backbone, "frozen_parameters", 0),
+            **self._latency(model, runner.test_parts[0]),
         }
 
     @torch.no_grad()
-    def _latency(self, model: Any) -> dict[str, Any]:
+    def _latency(self, model: Any, part: Part) -> dict[str, Any]:
         """The quickest of a few single faces, which other work on the machine disturbs least."""
         one_face = {key: self._batch[key][:1] for key in self._batch.keys() - {"data_samples"}}
+        if part.views and part.crops:  # The batch held saved features, which a new face has not.
+            one_face = {"faces": torch.from_numpy(part.crops.cache.read(0))[None]}
         times = []
         for _ in range(_LATENCY_RUNS):
             start = time.perf_counter()

@@ -19,6 +19,7 @@ from msdnn_mm.datasets.source import SPLITS
 from msdnn_mm.engine import provenance, resuming, saved_lists
 from msdnn_mm.engine.averaging import with_weight_averaging
 from msdnn_mm.engine.data import RunData, ages_as_drawn
+from msdnn_mm.engine.features import with_saved_features
 from msdnn_mm.engine.finetuning import with_source_model
 from msdnn_mm.engine.precision import set_precision
 from msdnn_mm.engine.replaying import CudaGraphHook
@@ -40,17 +41,20 @@ class AgeRunner(OpenRunner):
     - ``precision``: ``auto``, ``fp32``, ``bf16`` or ``fp16``, for training.
     - ``cuda_graphs``: ``auto``, True or False: whether a GPU replays each step from a recording.
     - ``compile_mode``: a ``torch.compile`` mode for the backbone, or None.
+    - ``saved_views``: how many versions of each face a frozen backbone's features are saved for.
     - ``weight_averaging``: whether an average of recent weights is what is validated and saved.
     - ``finetune_from``: a checkpoint or exported model to take the model and its weights from.
     - ``name``: the run's name on a leaderboard.
 
     Attributes:
         description: What this run's checkpoints say about themselves, once it trains.
+        train_parts: The images that it trains on.
         tested_file: The model file under test, once it tests.
         test_parts: The images that it is tested on.
     """
 
     description: Description | None = None
+    train_parts: Sequence[Part] = ()
     tested_file: ModelFile | None = None
     test_parts: Sequence[Part] = ()
 
@@ -96,17 +100,18 @@ class AgeRunner(OpenRunner):
         with waiting_for_every_rank():
             if framing := described and described.framing:
                 data = self._read_lists(["test"], self.tested_file, size=framing.size)
-                loader = data.cropped(framing.template, fixed=True).build("test")
+                data = data.cropped(framing.template, fixed=True)
             else:
-                loader = self._read_lists(["test"], self.tested_file).cropped().build("test")
+                data = self._read_lists(["test"], self.tested_file).cropped()
+            loader = with_saved_features(data, ["test"], self, self.tested_file).build("test")
         self.test_parts = loader.parts
         self.use_loader("test", loader.config)
         return super().build_test_loop(loop)
 
     def before_init_weights(self) -> None:
         head = unwrapped(self.model).head
-        if self._train_ages and hasattr(head, "start_from"):
-            head.start_from(torch.tensor(self._train_ages))
+        if self.train_parts and hasattr(head, "start_from"):
+            head.start_from(torch.tensor([r.age for p in self.train_parts for r in p.records]))
 
     def load_or_resume(self) -> None:
         super().load_or_resume()
@@ -129,11 +134,12 @@ class AgeRunner(OpenRunner):
         template = start.template if start else None
         # The test lists are read too, so that a bad test image is not found hours later.
         data = self._read_lists(SPLITS, resumed).cropped(template, fixed=bool(resumed))
+        data = with_saved_features(data, ["train", "val"], self, start)
         loaders = {name: data.build(name) for name in ("train", "val")}
         for name, loader in loaders.items():
             self.use_loader(name, loader.config)
         parts = {**data.plan.parts, **{name: loader.parts for name, loader in loaders.items()}}
-        self._train_ages = [record.age for part in parts["train"] for record in part.records]
+        self.train_parts = parts["train"]
         if parts["train"]:  # Else it is someone else's dataset, and there is nothing to record.
             own = provenance.own_provenance(self.cfg, self.seed, loaders)
             if resumed:

@@ -34,6 +34,12 @@ def dataset_slots(holder: Any) -> Iterator[tuple[Any, Any]]:
             yield from dataset_slots(holder[key])
 
 
+def count_datasets(holder: Mapping[str, Any]) -> int:
+    """How many datasets of any kind are in a loader's config, apart from the wrappers."""
+    inner = [holder["dataset"]] if "dataset" in holder else holder.get("datasets", ())
+    return sum(count_datasets(each) if isinstance(each, Mapping) else 1 for each in inner) or 1
+
+
 def spelled_out(loader: Any, data: Mapping[str, Any]) -> Any:
     """A copy of a loader's config in which each of our datasets has all its settings.
 

@@ -11,8 +11,8 @@ import numpy as np
 from msdnn_mm.faces.warping import Box, Square
 
 # The length of that fade, as a share of the distance between the eyes.
-_FADE = 0.28
-_SHADE = 0.8
+FADE = 0.28
+SHADE = 0.8
 # In grey levels, as are the next two.
 _GRAIN = 1.5
 # A blank backdrop is this near pure white or black.
@@ -35,7 +35,7 @@ def past_the_edge(
     offsets = square.moved(complex(*size) / 2).place(_pixel_centres(side))
     across = np.maximum(np.abs(offsets.real) - size[0] / 2, 0)
     down = np.maximum(np.abs(offsets.imag) - size[1] / 2, 0)
-    return np.minimum(np.sqrt(across**2 + down**2) / (_FADE * eye_distance * abs(square.top)), 1)
+    return np.minimum(np.sqrt(across**2 + down**2) / (FADE * eye_distance * abs(square.top)), 1)
 
 
 def blank_backdrop(crop: np.ndarray, features: Box) -> np.ndarray | None:
@@ -74,7 +74,7 @@ def filled(crop: np.ndarray, missing: np.ndarray, skin: np.ndarray) -> np.ndarra
     old = pixels.take(where, axis=0)
     # The grain comes in sooner than the tone, to break up the streaks.
     grain = _grain(len(crop)).take(where)[:, None] * np.minimum(8 * weights, 1)
-    pixels[where] = (old + weights * (_SHADE * skin - old) + grain).clip(0, 255).round()
+    pixels[where] = (old + weights * (SHADE * skin - old) + grain).clip(0, 255).round()
     return pixels.reshape(crop.shape)
 
 

@@ -1,12 +1,10 @@
 """The registered model components."""
 
-from msdnn_mm.models.augments import (
-    BatchAffine,
-    BatchColorJitter,
-    BatchDegrade,
-    BatchFlip,
-    BatchGrey,
-)
+from msdnn_mm.models.augments.colour import BatchColorJitter, BatchGrey, BatchLight
+from msdnn_mm.models.augments.geometry import BatchAffine, BatchFlip
+from msdnn_mm.models.augments.hiding import BatchCloseUp, BatchGlasses, BatchMask
+from msdnn_mm.models.augments.quality import BatchDegrade, BatchGrain, BatchJPEG
+from msdnn_mm.models.backbones.frozen import FrozenStages
 from msdnn_mm.models.backbones.mobilenet import MobileNetV3Stages
 from msdnn_mm.models.backbones.timm_stages import TimmStages
 from msdnn_mm.models.heads.base import AgeHead
@@ -15,6 +13,7 @@ from msdnn_mm.models.heads.prior import AgePriorHead
 from msdnn_mm.models.heads.regression import AgeRegressionHead
 from msdnn_mm.models.losses.adaptive import AdaptiveLoss, adaptive_loss
 from msdnn_mm.models.necks.attention import StageAttentionNeck
+from msdnn_mm.models.necks.mixing import StageMixingNeck
 from msdnn_mm.models.necks.multi_stage import MultiStageNeck
 from msdnn_mm.models.preprocessor import AgeDataPreprocessor
 from msdnn_mm.models.regressor import AgeRegressor
@@ -28,13 +27,21 @@ __all__ = [
     "AgeRegressionHead",
     "AgeRegressor",
     "BatchAffine",
+    "BatchCloseUp",
     "BatchColorJitter",
     "BatchDegrade",
     "BatchFlip",
+    "BatchGlasses",
+    "BatchGrain",
     "BatchGrey",
+    "BatchJPEG",
+    "BatchLight",
+    "BatchMask",
+    "FrozenStages",
     "MobileNetV3Stages",
     "MultiStageNeck",
     "StageAttentionNeck",
+    "StageMixingNeck",
     "TimmStages",
     "adaptive_loss",
 ]

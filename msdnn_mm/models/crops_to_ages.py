@@ -5,6 +5,7 @@ import torch
 from mmpretrain.models import ImageClassifier
 from torch import Tensor, nn
 
+from msdnn_mm.models.backbones.frozen import FrozenStages
 from msdnn_mm.models.preprocessor import AgeDataPreprocessor
 from msdnn_mm.models.regressor import estimate
 
@@ -15,6 +16,8 @@ class CropsToAges(nn.Module):
     def __init__(self, model: ImageClassifier) -> None:
         super().__init__()
         self.model = model
+        if isinstance(model.backbone, FrozenStages):
+            model.backbone.take_weights()
         self.eval()
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,7 +21,8 @@ IMAGENET: Statistics = ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
 class AgeDataPreprocessor(BaseDataPreprocessor):
     """Moves a batch to the device as bytes, then augments and normalises it there.
 
-    It gives ``inputs``, (N, 3, H, W) floats, and an ``AgeBatch`` as ``data_samples``.
+    It gives ``inputs``, (N, 3, H, W) floats, and an ``AgeBatch`` as ``data_samples``. A frozen
+    backbone's saved ``features`` become the inputs as they are.
 
     Args:
         mean: Each RGB channel's mean, from 0 to 255. By default the backbone's, else ImageNet's.
@@ -58,14 +59,17 @@ class AgeDataPreprocessor(BaseDataPreprocessor):
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         # Only CUDA copies safely without waiting: on Apple silicon a temporary can arrive corrupt.
         move: dict[str, Any] = {"device": self.device, "non_blocking": self.gain.is_cuda}
-        crops, batch = crops_in(data).to(**move), AgeBatch.of(data.get("data_samples"))
-        if not training:
-            images = self._normalised(crops.permute(0, 3, 1, 2).float(), self.gain)
-            return {"inputs": images, "data_samples": batch}
-        (images,) = (self.replayed or self.augmented)(crops)
-        if batch.ages is not None:
+        if "features" in data:
+            inputs = data["features"].to(**move).float()
+        elif training:
+            (inputs,) = (self.replayed or self.augmented)(crops_in(data).to(**move))
+        else:
+            images = crops_in(data).to(**move).permute(0, 3, 1, 2)
+            inputs = self._normalised(images.float(), self.gain)
+        batch = AgeBatch.of(data.get("data_samples"))
+        if training and batch.ages is not None:
             batch = replace(batch, ages=batch.ages.to(**move))
-        return {"inputs": images, "data_samples": batch}
+        return {"inputs": inputs, "data_samples": batch}
 
     def augmented(self, crops: Tensor) -> tuple[Tensor]:
         """(N, H, W, 3) uint8 crops on the device, as the model trains on them."""

@@ -73,8 +73,8 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
         self.flip_average, self.taps, self.stage_widths = flip_average, taps, widths
         # The runner sets this for the hardware. It affects the backbone, in training only.
         self.train_in_bf16 = False
-        # From ``DistillationHook``: the teacher's ages for a batch, and their share of the loss.
-        self.teacher: tuple[Callable[[Tensor], Tensor], float] | None = None
+        # From a distilling hook: the losses, given the inputs, the head's outputs and the batch.
+        self.teacher: Callable[[Tensor, Tensor, AgeBatch], dict[str, Tensor]] | None = None
         # From ``CudaGraphHook``: stand-ins for ``extract_feat`` in training, and for ``estimate``.
         self.replayed_features: Replayed | None = None
         self.replayed_estimate: Replayed | None = None
@@ -86,13 +86,10 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
             if inputs.is_cpu:
                 contexts.enter_context(fast_cpu_backward())
             feats = (self.replayed_features or self.extract_feat)(inputs)
-        losses = self.head.loss(feats, data_samples)
         if self.teacher is None:
-            return losses
-        teach, share = self.teacher
-        outputs = self.head.training_outputs(feats, AgeBatch.of(data_samples))
-        imitation = self.head.age_loss(outputs, teach(inputs))
-        return {"label_loss": (1 - share) * losses["loss"], "teacher_loss": share * imitation}
+            return self.head.loss(feats, data_samples)
+        batch = AgeBatch.of(data_samples)
+        return self.teacher(inputs, self.head.in_training(self.head(feats), batch), batch)
 
     def predict(self, inputs: Tensor, data_samples: Samples = None, **_: Any) -> list[Any]:
         estimates = (self.replayed_estimate or partial(estimate, self))(inputs)

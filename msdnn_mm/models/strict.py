@@ -7,7 +7,12 @@ from torch import Tensor, nn
 
 from msdnn_mm.utils.errors import InputError
 
-_OPTIONAL = ("num_batches_tracked", "data_preprocessor.gain", "data_preprocessor.offset")
+_OPTIONAL = (
+    "num_batches_tracked",
+    "data_preprocessor.gain",
+    "data_preprocessor.offset",
+    "backbone.identity",
+)
 
 
 class StrictWeights(nn.Module):

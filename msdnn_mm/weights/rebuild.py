@@ -1,5 +1,6 @@
 """A model's config as plain data, and the model built again from that data alone."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -81,6 +82,14 @@ def load_model(
     load_state_dict(model, checkpoint["state_dict"], strict=True)
     model.eval()
     return model, described
+
+
+def weights_digest(model: nn.Module) -> str:
+    """A short name for exactly these weights."""
+    weights = hashlib.sha256()
+    for tensor in model.state_dict().values():
+        weights.update(tensor.cpu().contiguous().numpy().tobytes())
+    return weights.hexdigest()[:16]
 
 
 def _without_outside_files(settings: dict[str, Any]) -> dict[str, Any]:

@@ -77,12 +77,12 @@ def test_fine_tuning_inherits_what_every_ancestor_saw(make_set, train, check):
     assert is_clean(check(weights, second))
 
 
-@pytest.mark.parametrize("way", ["teacher", "backbone"])
+@pytest.mark.parametrize("way", ["DistillationHook", "SavedTeacherHook", "backbone"])
 def test_a_teacher_or_a_borrowed_backbone_is_an_ancestor(make_set, train, check, trained, way):
     data = make_set("a", train=[0], val=[1], test=[2, 3])
     start = {"type": "Pretrained", "checkpoint": str(trained)}
-    if way == "teacher":
-        hooks = [{"type": "DistillationHook", "teacher": str(trained)}]
+    if way != "backbone":
+        hooks = [{"type": way, "teacher": str(trained)}]
         framed_alike = f"data.template={ModelFile.open(trained).template}"
         weights = train("student", data, framed_alike, custom_hooks=hooks)
     else:

@@ -54,13 +54,13 @@ class AgeHead(StrictWeights, BaseModule):
         with torch.autocast(features.device.type, enabled=False):
             return self.fc(features.to(self.fc.weight.dtype))
 
-    def training_outputs(self, feats: Sequence[Tensor], batch: AgeBatch) -> Tensor:
-        """The (N, outputs) that :meth:`age_loss` is given."""
-        return self(feats)
+    def in_training(self, outputs: Tensor, batch: AgeBatch) -> Tensor:
+        """The linear layer's (N, outputs), as :meth:`age_loss` is given them."""
+        return outputs
 
     def loss(self, feats: Sequence[Tensor], data_samples: Samples) -> dict[str, Tensor]:
         batch = AgeBatch.of(data_samples)
-        outputs = self.training_outputs(feats, batch)
+        outputs = self.in_training(self(feats), batch)
         return {"loss": self.age_loss(outputs, batch.true_ages().to(outputs))}
 
     def predict(self, feats: Sequence[Tensor], data_samples: Samples = None) -> list[DataSample]:

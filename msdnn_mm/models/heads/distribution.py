@@ -37,7 +37,7 @@ class AgeDistributionHead(AgeHead):
         self.fc.weight.data *= 0.1
 
     def age_loss(self, outputs: Tensor, ages: Tensor) -> Tensor:
-        return functional.cross_entropy(outputs, self._labels(ages))
+        return functional.cross_entropy(outputs, self.labels(ages))
 
     def read(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
         chances = outputs.softmax(dim=1)
@@ -52,10 +52,11 @@ class AgeDistributionHead(AgeHead):
     def log_shares(self, ages: Tensor, weights: Tensor | None = None) -> Tensor:
         """The log of each year's share of some ages. No year is quite ruled out."""
         weights = torch.ones_like(ages) if weights is None else weights
-        shares = (weights / weights.sum()).to(self.years) @ self._labels(ages.to(self.years))
+        shares = (weights / weights.sum()).to(self.years) @ self.labels(ages.to(self.years))
         return (shares + 1e-4).log()
 
-    def _labels(self, ages: Tensor) -> Tensor:
+    def labels(self, ages: Tensor) -> Tensor:
+        """Each age as a distribution over the years."""
         # Narrower for infants: cut off at zero, a wide Gaussian has its median above their age.
         sigmas = (0.25 + 0.4 * ages[:, None]).clamp(max=self.sigma)
         return (-0.5 * ((self.years - ages[:, None]) / sigmas).square()).softmax(dim=1)

@@ -67,10 +67,10 @@ class AgePriorHead(AgeDistributionHead):
             raise InputError(f"The head's prior {self.prior!r} is none of {', '.join(sources)}.")
         self.log_prior.copy_(self.log_shares(ages))
 
-    def training_outputs(self, feats: Sequence[Tensor], batch: AgeBatch) -> Tensor:
+    def in_training(self, outputs: Tensor, batch: AgeBatch) -> Tensor:
         if not (self._source_priors and "source" in batch.details):
             raise InputError("AgePriorHead trains on msdnn_mm's datasets, with its AgeRunner.")
-        return self(feats) + torch.stack([self._source_priors[s] for s in batch.details["source"]])
+        return outputs + torch.stack([self._source_priors[s] for s in batch.details["source"]])
 
     def read(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
         return super().read(outputs + self.log_prior)

@@ -1,0 +1,109 @@
+"""The ``saved_views`` setting: running a frozen backbone once, into the cache."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.runner.checkpoint import load_state_dict
+
+from msdnn_mm.compat.devices import on_cuda
+from msdnn_mm.compat.runner import unwrapped
+from msdnn_mm.datasets.cache import ImageCache, Row
+from msdnn_mm.datasets.crops import SavedView
+from msdnn_mm.datasets.plan import DataPlan, Part
+from msdnn_mm.datasets.records import Record
+from msdnn_mm.engine.data import RunData
+from msdnn_mm.engine.distillation import DistillationHook
+from msdnn_mm.engine.precision import runs_in_bf16
+from msdnn_mm.engine.visualization import AgeVisualizationHook
+from msdnn_mm.models import AgeDataPreprocessor, AgeRegressor, FrozenStages
+from msdnn_mm.weights.model_file import ModelFile
+
+_IMAGES_AT_ONCE_ON_A_CPU, _ON_A_GPU = 8, 128
+
+
+def with_saved_features(
+    data: RunData, names: Sequence[str], runner: Any, weights: ModelFile | None
+) -> RunData:
+    """The data with features in place of crops for the named loaders, if the run can use them.
+
+    Args:
+        data: The run's cropped data.
+        names: Which of its loaders.
+        runner: The run.
+        weights: The file that its model is about to load.
+    """
+    model, views = unwrapped(runner.model), runner.cfg.get("saved_views", 1)
+    needs_faces = any(isinstance(h, AgeVisualizationHook) and h.enable for h in runner.hooks)
+    needs_faces |= any(isinstance(hook, DistillationHook) for hook in runner.hooks)
+    if needs_faces or not (views and FeatureSaver.suits(model)):
+        return data
+    if weights:  # For its normalisation, and to refuse weights that do not fit before any work.
+        load_state_dict(model, weights.as_checkpoint()["state_dict"], strict=True)
+    augments = (runner.cfg.model.get("data_preprocessor") or {}).get("augments", ())
+    saver, parts = FeatureSaver(model, augments, runs_in_bf16(runner.cfg)), dict(data.plan.parts)
+    for name in filter(data.serves_plain_crops, names):
+        numbers = range(views if name == "train" and augments else 1)
+        parts[name] = [
+            replace(part, views=[saver.view(part, number) for number in numbers])
+            for part in parts[name]
+        ]
+    return replace(data, plan=DataPlan(parts))
+
+
+@dataclass(frozen=True)
+class FeatureSaver:
+    """Saves the features of a model whose backbone is ``FrozenStages``.
+
+    Attributes:
+        model: That model.
+        augments: The config of its augmentation.
+        in_bf16: Whether the backbone runs in bf16.
+    """
+
+    model: Any
+    augments: Sequence[Any]
+    in_bf16: bool
+
+    @staticmethod
+    def suits(model: Any) -> bool:
+        """Whether a model needs no more of a face than its frozen backbone's features."""
+        is_frozen = isinstance(model, AgeRegressor) and isinstance(model.backbone, FrozenStages)
+        is_ours = isinstance(model.data_preprocessor, AgeDataPreprocessor)
+        return is_frozen and is_ours and not model.flip_average
+
+    def view(self, part: Part, number: int = 0) -> SavedView:
+        """View 0 is of the crops as they are. Each other is one draw of the augmentation."""
+        assert part.crops
+        backbone, preprocessor = self.model.backbone, self.model.data_preprocessor
+        settings = [
+            part.crops.cache.folder.name,
+            [backbone.foundation.sha256, backbone.img_size, backbone.out_indices, self.in_bf16],
+            [preprocessor.gain.tolist(), preprocessor.offset.tolist()],
+            [number, list(self.augments)] if number else None,
+        ]
+        cache = ImageCache("features", settings, (sum(backbone.stage_channels),), "float16", 0)
+        lookup = cache.fill_together(part.records, partial(self._features, part, number))
+        return SavedView(cache, lookup.rows)
+
+    def _features(self, part: Part, number: int, records: list[Record]) -> Iterator[Row]:
+        assert part.crops
+        rows = {r.content: row for r, row in zip(part.records, part.crops.rows, strict=True)}
+        at_once = _ON_A_GPU if on_cuda() else _IMAGES_AT_ONCE_ON_A_CPU
+        for start in range(0, len(records), at_once):
+            batch = records[start : start + at_once]
+            crops = np.stack([part.crops.cache.read(int(rows[r.content])) for r in batch])
+            # The run's own random numbers must not depend on what the cache already held.
+            with torch.random.fork_rng([torch.cuda.current_device()] if on_cuda() else []):
+                torch.manual_seed(number * 1_000_003 + start)
+                features = self._run(torch.from_numpy(crops), augment=bool(number))
+            yield from ((row, b"") for row in features)
+
+    @torch.no_grad()
+    def _run(self, crops: torch.Tensor, augment: bool) -> np.ndarray:
+        images = self.model.data_preprocessor({"faces": crops}, augment)["inputs"]
+        stages = self.model.backbone(images.bfloat16() if self.in_bf16 else images)
+        return torch.cat(stages, dim=1).cpu().numpy()

@@ -1,0 +1,124 @@
+"""Teaching a small model from a large one's distributions, which are worked out once."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+from torch import Tensor
+from torch.nn import functional
+
+from msdnn_mm.compat.distributed import waiting_for_every_rank
+from msdnn_mm.compat.runner import unwrapped
+from msdnn_mm.datasets.cache import ImageCache, Row
+from msdnn_mm.datasets.crops import fill_crops
+from msdnn_mm.datasets.plan import Part
+from msdnn_mm.datasets.records import Record
+from msdnn_mm.engine.features import FeatureSaver
+from msdnn_mm.engine.precision import runs_in_bf16
+from msdnn_mm.faces.framing import Framing
+from msdnn_mm.models import AgeDistributionHead
+from msdnn_mm.models.batch import AgeBatch
+from msdnn_mm.utils.errors import InputError
+from msdnn_mm.weights.mm_loaders import open_source
+from msdnn_mm.weights.rebuild import load_model, weights_digest
+
+_IMAGES_AT_ONCE = 32
+# A wrong label is taken to be any of about this many ages.
+_WRONG_LABELS_SPAN = 60
+
+
+@HOOKS.register_module()
+class SavedTeacherHook(Hook):
+    """Adds a loss towards the teacher's whole distribution for each face.
+
+    The teacher sees each face once, unaugmented and in its own framing, while the student sees it
+    spoiled anew in every epoch. Both need the same kind of distribution head.
+
+    Args:
+        teacher: A checkpoint, work folder or exported model.
+        share: The teacher's share of the loss; the labels have the rest.
+        wrong_labels: By source, the share of labels that may be plain wrong. The less the teacher
+            believes such a label, the more of its weight goes to the teacher.
+    """
+
+    def __init__(
+        self, teacher: str, share: float = 0.7, wrong_labels: Mapping[str, float] | None = None
+    ) -> None:
+        self.teacher, self.share, self.wrong_labels = teacher, share, dict(wrong_labels or {})
+
+    def before_train(self, runner: Any) -> None:
+        student, parts = unwrapped(runner.model), runner.train_parts
+        teacher, described = load_model(open_source(self.teacher))
+        self._head = head = student.head
+        if type(teacher.head) is not type(head) or not isinstance(head, AgeDistributionHead):
+            raise InputError(
+                f"{self.teacher} and this run need the same kind of distribution head. "
+                "DistillationHook pairs any two."
+            )
+        if not (described.framing and parts):
+            raise InputError("SavedTeacherHook needs msdnn_mm's datasets, for both models.")
+        if unknown := self.wrong_labels.keys() - {part.name for part in parts}:
+            raise InputError(f"wrong_labels names {min(unknown)!r}, which is no training source.")
+        teacher.to(head.years.device)
+        saver = FeatureSaver(teacher, (), runs_in_bf16(runner.cfg))
+        with waiting_for_every_rank():
+            saved = [_saved_outputs(saver, _reframed(part, described.framing)) for part in parts]
+        self._outputs = torch.from_numpy(np.concatenate(saved))
+        images = ((part.name, record.file) for part in parts for record in part.records)
+        self._rows = {image: row for row, image in enumerate(images)}
+        student.teacher = self.losses
+
+    def losses(self, inputs: Tensor, outputs: Tensor, batch: AgeBatch) -> dict[str, Tensor]:
+        """The two losses of the student's outputs for a batch."""
+        sources = batch.details["source"]
+        rows = [self._rows[key] for key in zip(sources, batch.details["img_path"], strict=True)]
+        wrong = torch.tensor([self.wrong_labels.get(source, 0.0) for source in sources])
+        saved, wrong = (
+            values.to(outputs, non_blocking=outputs.is_cuda)
+            for values in (self._outputs[rows], wrong)
+        )
+        taught = self._head.in_training(saved, batch).softmax(dim=1)
+        labels = self._head.labels(batch.true_ages())
+        weights = (1 - self.share) * chance_right(labels, taught, wrong)[:, None]
+        return {
+            "label_loss": functional.cross_entropy(outputs, weights * labels),
+            "teacher_loss": functional.cross_entropy(outputs, (1 - weights) * taught),
+        }
+
+
+def chance_right(labels: Tensor, taught: Tensor, wrong: Tensor) -> Tensor:
+    """By Bayes' rule, from (N, years) labels and beliefs, and the (N,) prior chance of error."""
+    right = (1 - wrong) * (labels * taught).sum(dim=1).clamp(min=1e-12)
+    return right / (right + wrong / _WRONG_LABELS_SPAN)
+
+
+def _reframed(part: Part, framing: Framing) -> Part:
+    if part.framing == framing:
+        return part
+    crops = fill_crops(part.records, part.set_name, framing, part.source.cropped, unpadded=False)
+    return replace(part, framing=framing, crops=crops)
+
+
+def _saved_outputs(saver: FeatureSaver, part: Part) -> np.ndarray:
+    """The teacher's (N, years) outputs, from the cache."""
+    assert part.crops
+    teacher, crops = saver.model, part.crops
+
+    @torch.no_grad()
+    def compute(records: list[Record]) -> Iterator[Row]:
+        key, source = ("features", saver.view(part)) if saver.suits(teacher) else ("faces", crops)
+        rows = dict(zip((r.content for r in part.records), source.rows.tolist(), strict=True))
+        for start in range(0, len(records), _IMAGES_AT_ONCE):
+            some = records[start : start + _IMAGES_AT_ONCE]
+            batch = [source.cache.read(rows[record.content]) for record in some]
+            inputs = teacher.data_preprocessor({key: torch.from_numpy(np.stack(batch))})["inputs"]
+            yield from ((row, b"") for row in teacher(inputs).cpu().numpy())
+
+    settings = [crops.cache.folder.name, weights_digest(teacher)]
+    cache = ImageCache("teacher", settings, (teacher.head.fc.out_features,), "float32", 0)
+    rows = cache.fill_together(part.records, compute).rows
+    return cache.open()[rows]

@@ -1,0 +1,160 @@
+"""A frozen backbone and a teacher each see a face once, and that changes no result."""
+
+import hashlib
+
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+
+from msdnn_mm import AgeEstimator, InputError
+from msdnn_mm.engine.configs import load_config
+from msdnn_mm.engine.runner import AgeRunner
+from msdnn_mm.engine.saved_teacher import chance_right
+from msdnn_mm.evaluation.runs import find_prediction_files, read_run
+from msdnn_mm.faces.photos import read_photo
+from msdnn_mm.models.backbones import foundations
+from msdnn_mm.weights.mm_loaders import load_checkpoint
+from msdnn_mm.weights.model_file import ModelFile
+from msdnn_mm.weights.rebuild import load_model
+
+
+@pytest.fixture(scope="module")
+def tiny_foundation(tmp_path_factory):
+    """Stands in for the hub, and gives the weights that it serves."""
+    torch.manual_seed(0)
+    network, file = (
+        timm.create_model("test_vit", num_classes=0),
+        tmp_path_factory.mktemp("hub") / "w",
+    )
+    save_file(network.state_dict(), file)
+    entry = foundations.Foundation("test_vit", "a/b", hashlib.sha256(file.read_bytes()).hexdigest())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(foundations.FOUNDATIONS, "tiny", entry)
+        patch.setattr(foundations, "hf_hub_download", lambda *_: str(file))
+        yield network.eval()
+
+
+@pytest.fixture(scope="module")
+def frozen_runner(tiny_foundation, synthetic):
+    def make(folder, *options, **settings):
+        backbone = ["name=tiny", "img_size=160", "out_indices=(1,3)"]
+        own = [f"model.backbone.{setting}" for setting in backbone]
+        own += [f"data.data_root={synthetic}", "data.cropped=True", "data.size=160"]
+        own += ["train_dataloader.batch_size=16", "optim_wrapper.optimizer.lr=1e-2"]
+        own += ["train_cfg.max_epochs=10", "model.neck.dropout=0", "precision=fp32", "device=cpu"]
+        config = load_config("msdnn_frozen_csv", [*own, "log_level=ERROR", *options])
+        config.update(work_dir=str(folder), **settings)
+        return AgeRunner.from_cfg(config)
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def frozen(frozen_runner, tmp_path_factory):
+    frozen_runner(folder := tmp_path_factory.mktemp("frozen")).train()
+    return folder
+
+
+@pytest.fixture
+def faces_seen(monkeypatch):
+    """The size of each batch that the frozen network is given."""
+    sizes, kind = [], timm.models.VisionTransformer
+    run = kind.forward_intermediates
+
+    def counted(network, images, *arguments, **settings):
+        sizes.append(len(images))
+        return run(network, images, *arguments, **settings)
+
+    monkeypatch.setattr(kind, "forward_intermediates", counted)
+    return sizes
+
+
+def test_the_stages_are_the_mean_tokens_of_timms_blocks(frozen_runner, tiny_foundation, tmp_path):
+    images, expected = torch.randn(2, 3, 160, 160), []
+    for index in (1, 3):
+        tiny_foundation.blocks[index].register_forward_hook(
+            lambda _, __, tokens: expected.append(tokens[:, 1:].mean(dim=1))
+        )
+    tiny_foundation(images)
+    torch.testing.assert_close(list(frozen_runner(tmp_path).model.backbone(images)), expected)
+
+
+def test_another_seed_runs_no_backbone_and_a_new_view_only_its_own(
+    frozen, frozen_runner, tmp_path, faces_seen
+):
+    frozen_runner(tmp_path / "seed", "randomness.seed=1", "train_cfg.max_epochs=2").train()
+    assert not faces_seen
+    runner = frozen_runner(tmp_path / "views", "train_cfg.max_epochs=2", saved_views=3)
+    runner.train()
+    assert sum(faces_seen) == 2 * 64
+    dataset = runner.train_dataloader.dataset
+    assert len({dataset[0]["features"].sum().item() for _ in range(40)}) == 3
+
+
+def test_saved_features_give_the_ages_that_prediction_and_an_export_give(
+    frozen, frozen_runner, synthetic, tmp_path, msdnn
+):
+    score = frozen_runner(tmp_path, load_from=str(frozen)).test()["age/mae"]
+    run = read_run(*find_prediction_files([tmp_path]))
+    assert run.predictions.std() > 5
+    assert msdnn("export", frozen, tmp_path / "m.onnx")[0] == 0
+    for model in (frozen, tmp_path / "m.onnx"):
+        faces = AgeEstimator(model).predict([synthetic / path for path in run.paths], cropped=True)
+        assert [face.age for (face,) in faces] == pytest.approx(run.predictions, abs=0.3)
+    again = frozen_runner(tmp_path / "export", load_from=str(tmp_path / "m.onnx")).test()
+    assert again["age/mae"] == pytest.approx(score, abs=1e-3)
+    stored = sum(tensor.numel() for tensor in load_checkpoint(frozen)["state_dict"].values())
+    assert stored < 20_000 < 300_000 < run.about["parameters"]
+
+
+@pytest.mark.parametrize("setting", ["img_size=128", "out_indices=(1,4)"])
+def test_a_head_is_refused_on_other_features(frozen, frozen_runner, tmp_path, setting):
+    with pytest.raises(InputError, match="another frozen backbone"):
+        frozen_runner(tmp_path, f"model.backbone.{setting}", load_from=str(frozen)).test()
+
+
+def test_other_weights_and_no_network_are_clear_errors(tiny_foundation, monkeypatch):
+    with pytest.raises(InputError, match="not the file that we know"):
+        foundations.Foundation("test_vit", "a/b", "0" * 64).load(160)
+    monkeypatch.setattr(foundations, "hf_hub_download", lambda *_: 1 / 0)
+    with pytest.raises(InputError, match="a/c could not be downloaded"):
+        foundations.Foundation("test_vit", "a/c", "").load(160)
+
+
+def test_siglips_weights_go_where_timm_has_them():
+    stored = {"text_model.x": None, "vision_model.head.probe": None}
+    stored["vision_model.embeddings.position_embedding.weight"] = torch.ones(4, 1)
+    for value, part in enumerate(("q", "k", "v", "out")):
+        stored[f"vision_model.encoder.layers.7.self_attn.{part}_proj.bias"] = torch.tensor([value])
+    converted = foundations.FOUNDATIONS["siglip_base"].convert(stored)
+    assert {name: tensor.tolist() for name, tensor in converted.items()} == {
+        "pos_embed": [[[1]] * 4],
+        "blocks.7.attn.qkv.bias": [0, 1, 2],
+        "blocks.7.attn.proj.bias": [3],
+    }
+
+
+def test_a_student_of_another_size_is_taught_the_teachers_distribution_for_each_face(
+    frozen, make_runner, tmp_path, faces_seen
+):
+    hooks = [{"type": "SavedTeacherHook", "teacher": str(frozen), "share": 0.8}]
+    runner = make_runner(tmp_path, "precision=fp32", "device=cpu", custom_hooks=hooks)
+    student = runner.train()
+    assert not faces_seen  # Its own training saved those features.
+    batch = student.data_preprocessor(next(iter(runner.train_dataloader)), True)["data_samples"]
+    teacher, described = load_model(ModelFile.open(frozen))
+    crops = [described.framing.crop(read_photo(file)) for file in batch.details["img_path"]]
+    inputs = teacher.data_preprocessor({"faces": list(map(torch.tensor, crops))})["inputs"]
+    target = 0.8 * teacher(inputs).softmax(dim=1) + 0.2 * student.head.labels(batch.ages)
+    outputs = torch.zeros_like(target, requires_grad=True)
+    sum(student.teacher(None, outputs, batch).values()).backward()
+    # The gradient of cross-entropy is the belief less the target.
+    pulled_to = outputs.softmax(dim=1) - len(outputs) * outputs.grad
+    torch.testing.assert_close(pulled_to, target, atol=0.003, rtol=0)
+
+
+def test_a_label_is_doubted_by_bayes_rule():
+    labels, taught = torch.eye(2)[[0, 1, 1]], torch.tensor([[0.999, 0.001]] * 3)
+    right = chance_right(labels, taught, torch.tensor([0.06, 0.06, 0.0]))
+    assert right.tolist() == pytest.approx([0.939 / 0.940, 0.00094 / 0.00194, 1], abs=1e-4)
