@@ -15,6 +15,7 @@ from processes import ROOT, hardware, last_logged, measure
 
 from msdnn_mm.engine.configs import load_config
 from msdnn_mm.engine.data import RunData
+from msdnn_mm.engine.sources import spelled_out
 
 BATCH = 32
 WARM_UP_STEPS = 4
@@ -97,7 +98,8 @@ def compare_input_paths() -> None:
     loaders = []
     for path in ("configs/msdnn_mobilenetv3_utkface.py", "benchmarks/stock_mobilenetv3.py"):
         config = load_config(str(ROOT / path), ["train_dataloader.num_workers=0"])
-        settings = {**config.train_dataloader, "collate_fn": {"type": "default_collate"}}
+        loader = spelled_out(config.train_dataloader, config.get("data", {}))
+        settings = {**loader, "collate_fn": {"type": "default_collate"}}
         loaders.append(Runner.build_dataloader(settings, 0))
     # The second pass draws the same images, which are then sure to be in the page cache.
     for name in ("first pass", "second pass"):
