@@ -37,6 +37,7 @@ MMPRETRAIN = [
     "torchvision>=0.24,<0.30",
 ]
 DEVELOP = [
+    "coral-pytorch",
     "facenet-pytorch==2.5.3",
     "grad-cam<1.5",
     "hypothesis",

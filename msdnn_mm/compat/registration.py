@@ -17,14 +17,15 @@ from msdnn_mm.compat.model_hub import add_models
 
 _PLUGIN = "msdnn_mm.plugin"
 COMPONENTS = frozenset(
-    """AFAD AdaptiveLoss AgeCSV AgeCheckpointHook AgeDataPreprocessor AgeDistributionHead
-    AgePriorHead AgeRegressionHead AgeRegressor AgeRunner AgeVisualizationHook AlignFace
-    BalancedSampler BatchAffine BatchCloseUp BatchColorJitter BatchDegrade BatchFlip BatchGlasses
-    BatchGrain BatchGrey BatchJPEG BatchLight BatchMask CACD CumulativeScore DistillationHook
-    EpochSeedHook FGNET FlipAverageTTA FrozenStages FullBatchSampler FusedAnnealingEMA
-    LossWindowHook MAE MORPH2 MergedGroupsConstructor MobileNetV3Stages MultiStageNeck RecordingHook
-    SavedTeacherHook ScaledEpochLoop StageAttentionNeck StageMixingNeck TimmStages UTKFace
-    WarmupDecayLR
+    """AFAD APPAReal AdaptiveLoss Adience AgeCSV AgeCheckpointHook AgeDB AgeDataPreprocessor
+    AgeDistributionHead AgePriorHead AgeRegressionHead AgeRegressor AgeRunner AgeVisualizationHook
+    AlignFace AllAgeFaces BalancedSampler BatchAffine BatchCloseUp BatchColorJitter BatchDegrade
+    BatchFlip BatchGlasses BatchGrain BatchGrey BatchJPEG BatchLight BatchMask BenchmarkList CACD
+    CORALHead CORNHead CumulativeScore DEXHead DLDLv2Head DistillationHook EpochSeedHook FGNET
+    FairFace FlipAverageTTA FrozenStages FullBatchSampler FusedAnnealingEMA IMDBWIKI LossWindowHook
+    MAE MORPH2 MeanVarianceHead MergedGroupsConstructor MobileNetV3Stages MultiStageNeck ORCNNHead
+    RangeAccuracy RecordingHook SORDHead SavedTeacherHook ScaledEpochLoop SoftmaxHead
+    StageAttentionNeck StageMixingNeck TimmStages UTKFace WarmupDecayLR
     """.split()  # noqa: SIM905
 )
 

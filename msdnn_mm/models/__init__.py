@@ -8,7 +8,15 @@ from msdnn_mm.models.backbones.frozen import FrozenStages
 from msdnn_mm.models.backbones.mobilenet import MobileNetV3Stages
 from msdnn_mm.models.backbones.timm_stages import TimmStages
 from msdnn_mm.models.heads.base import AgeHead
+from msdnn_mm.models.heads.classes import (
+    DEXHead,
+    DLDLv2Head,
+    MeanVarianceHead,
+    SoftmaxHead,
+    SORDHead,
+)
 from msdnn_mm.models.heads.distribution import AgeDistributionHead
+from msdnn_mm.models.heads.ordinal import CORALHead, CORNHead, ORCNNHead
 from msdnn_mm.models.heads.prior import AgePriorHead
 from msdnn_mm.models.heads.regression import AgeRegressionHead
 from msdnn_mm.models.losses.adaptive import AdaptiveLoss, adaptive_loss
@@ -37,9 +45,17 @@ __all__ = [
     "BatchJPEG",
     "BatchLight",
     "BatchMask",
+    "CORALHead",
+    "CORNHead",
+    "DEXHead",
+    "DLDLv2Head",
     "FrozenStages",
+    "MeanVarianceHead",
     "MobileNetV3Stages",
     "MultiStageNeck",
+    "ORCNNHead",
+    "SORDHead",
+    "SoftmaxHead",
     "StageAttentionNeck",
     "StageMixingNeck",
     "TimmStages",

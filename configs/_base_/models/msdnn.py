@@ -4,6 +4,7 @@ _base_ = ["augments.py"]
 model = dict(
     type="AgeRegressor",
     neck=dict(type="MultiStageNeck"),
-    head=dict(type="AgeRegressionHead", loss=dict(type="AdaptiveLoss", sigma=2.0)),
+    # Its loss is the adaptive one with sigma 2. Any other head needs only its type here.
+    head=dict(type="AgeRegressionHead"),
     data_preprocessor=dict(type="AgeDataPreprocessor", augments=_base_.augments),
 )

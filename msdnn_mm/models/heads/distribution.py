@@ -44,7 +44,11 @@ class AgeDistributionHead(AgeHead):
         # The share of each year that lies below the median: 1, ..., 1, a fraction, 0, ..., 0.
         below = (0.5 - chances.cumsum(dim=1) + chances) / chances.clamp(min=1e-9)
         ages = (below.clamp(0, 1).sum(dim=1) - 0.5).clamp(min=0)
-        return ages, (chances * (self.years - ages[:, None]).abs()).sum(dim=1)
+        return ages, self.spreads(chances, ages)
+
+    def spreads(self, chances: Tensor, ages: Tensor) -> Tensor:
+        """The error to expect of each of these ages, if its distribution is right."""
+        return (chances * (self.years - ages[:, None]).abs()).sum(dim=1)
 
     def start_from(self, ages: Tensor) -> None:
         self.fc.bias.data.copy_(self.log_shares(ages))

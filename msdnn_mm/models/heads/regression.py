@@ -15,7 +15,7 @@ class AgeRegressionHead(AgeHead):
 
     Args:
         in_channels: The width of the neck's vector. ``AgeRegressor`` fills it in.
-        loss: A loss on (prediction, age). By default, ``AdaptiveLoss``.
+        loss: A loss on (prediction, age). Its ``type`` is by default ``AdaptiveLoss``.
     """
 
     def __init__(
@@ -24,7 +24,7 @@ class AgeRegressionHead(AgeHead):
         super().__init__(in_channels, 1, init_cfg)
         # From zero, the first steps would bend the backbone just to reach a typical age.
         self.fc.bias.data.fill_(_TYPICAL_AGE)
-        self.loss_module = MODELS.build(loss or {"type": "AdaptiveLoss"})
+        self.loss_module = MODELS.build({"type": "AdaptiveLoss", **(loss or {})})
 
     def age_loss(self, outputs: Tensor, ages: Tensor) -> Tensor:
         return self.loss_module(outputs[:, 0], ages)

@@ -1,0 +1,3 @@
+_base_ = ["../msdnn_mobilenetv3_utkface.py"]
+
+model = dict(head=dict(type="SoftmaxHead"))
