@@ -26,8 +26,16 @@ visualizer = dict(type="UniversalVisualizer", vis_backends=[dict(type="LocalVisB
 
 val_cfg = dict()
 test_cfg = dict()
-val_evaluator = [dict(type="MAE"), dict(type="CumulativeScore", thresholds=5)]
-test_evaluator = [dict(type="MAE"), dict(type="CumulativeScore", thresholds=5)]
+val_evaluator = [
+    dict(type="MAE"),
+    dict(type="CumulativeScore", thresholds=5),
+    dict(type="RangeAccuracy"),
+]
+test_evaluator = [
+    dict(type="MAE"),
+    dict(type="CumulativeScore", thresholds=5),
+    dict(type="RangeAccuracy"),
+]
 
 tta_model = dict(type="FlipAverageTTA")
 tta_pipeline = []

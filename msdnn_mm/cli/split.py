@@ -10,7 +10,7 @@ from msdnn_mm.cli.configs import add_column_options
 from msdnn_mm.datasets.lists import as_listing, list_as_csv, read_tables
 from msdnn_mm.datasets.locate import locate
 from msdnn_mm.datasets.records import Listing
-from msdnn_mm.datasets.splits import DEFAULT_SHARES, fold_listing, split_listing
+from msdnn_mm.datasets.splits import DEFAULT_SHARES, Folds, split_listing
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import check_outputs, write_results
 
@@ -48,10 +48,11 @@ def run(options: argparse.Namespace) -> int:
         whole.records += listing.records
         whole.problems += listing.problems
     if options.folds:
+        folds = Folds(whole, options.folds, options.seed)
         lists = {
             options.out / f"fold_{number}" / f"{name}.csv": records
-            for number, fold in enumerate(fold_listing(whole, options.folds, options.seed))
-            for name, records in fold.items()
+            for number in range(folds.count)
+            for name, records in folds.split(number).items()
         }
     else:
         shares = {

@@ -1,7 +1,14 @@
 from .dataset import AFAD as AFAD
 from .dataset import CACD as CACD
 from .dataset import FGNET as FGNET
+from .dataset import IMDBWIKI as IMDBWIKI
 from .dataset import MORPH2 as MORPH2
+from .dataset import Adience as Adience
 from .dataset import AgeCSV as AgeCSV
 from .dataset import AgeDataset as AgeDataset
+from .dataset import AgeDB as AgeDB
+from .dataset import AllAgeFaces as AllAgeFaces
+from .dataset import APPAReal as APPAReal
+from .dataset import BenchmarkList as BenchmarkList
+from .dataset import FairFace as FairFace
 from .dataset import UTKFace as UTKFace

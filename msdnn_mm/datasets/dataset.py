@@ -11,8 +11,9 @@ from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 
-from msdnn_mm.datasets import sets
+from msdnn_mm.datasets import published_sets, sets
 from msdnn_mm.datasets.plan import DataPlan, Part, Selection
+from msdnn_mm.datasets.ranges import RANGE
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.source import Source
 
@@ -100,7 +101,7 @@ class AgeDataset(BaseDataset):
 
     def prepare_data(self, idx: int) -> Any:
         entry = self.get_data_info(idx)
-        sample = {key: entry[key] for key in _SAMPLE_KEYS}
+        sample = {key: entry[key] for key in _SAMPLE_KEYS} | {RANGE: entry.get(RANGE, "")}
         part = self.parts[entry["part"]]
         if part.views:
             view = random.choice(part.views)
@@ -172,3 +173,52 @@ class AFAD(AgeDataset):
     """The Asian Face Age Dataset."""
 
     SOURCE = sets.AFADSource
+
+
+@DATASETS.register_module()
+class AgeDB(AgeDataset):
+    """AgeDB."""
+
+    SOURCE = published_sets.AgeDBSource
+
+
+@DATASETS.register_module()
+class AllAgeFaces(AgeDataset):
+    """All-Age-Faces."""
+
+    SOURCE = published_sets.AllAgeFacesSource
+
+
+@DATASETS.register_module()
+class IMDBWIKI(AgeDataset):
+    """IMDB-WIKI, from its MATLAB files."""
+
+    SOURCE = published_sets.IMDBWIKISource
+
+
+@DATASETS.register_module()
+class APPAReal(AgeDataset):
+    """APPA-REAL, with the ``label`` that you choose."""
+
+    SOURCE = published_sets.APPARealSource
+
+
+@DATASETS.register_module()
+class FairFace(AgeDataset):
+    """FairFace, whose labels are nine ranges."""
+
+    SOURCE = published_sets.FairFaceSource
+
+
+@DATASETS.register_module()
+class Adience(AgeDataset):
+    """Adience, whose labels are eight ranges."""
+
+    SOURCE = published_sets.AdienceSource
+
+
+@DATASETS.register_module()
+class BenchmarkList(AgeDataset):
+    """A list file of Paplhám and Franc's benchmark."""
+
+    SOURCE = published_sets.BenchmarkSource

@@ -10,6 +10,7 @@ from pathlib import Path
 from msdnn_mm.datasets.columns import read_columns
 from msdnn_mm.datasets.names import CORAL_NAMINGS, Naming
 from msdnn_mm.datasets.people import with_subjects
+from msdnn_mm.datasets.ranges import RANGE, AgeRange
 from msdnn_mm.datasets.records import MAX_AGE, NOBODY, Listing, Record, age_problem
 from msdnn_mm.datasets.tables import Table, parse_number
 from msdnn_mm.utils.files import csv_bytes, write_file
@@ -41,6 +42,8 @@ def as_listing(table: Table) -> Listing:
     rows = zip(table.lines, table.columns["path"], table.columns["age"], strict=True)
     for index, (line, listed, text) in enumerate(rows):
         origin, age = f"{path}, row {line}", parse_number(text)
+        if span := age is None and AgeRange.parse(text):
+            age = span.typical
         if "\\" in listed:  # Windows' separator, unless it is really part of a name here.
             listed = listed.replace(os.sep if os.path.isfile(path.parent / listed) else "\\", "/")
         if _NOT_AN_IMAGE.search(listed):
@@ -51,6 +54,8 @@ def as_listing(table: Table) -> Listing:
             listing.problems.append(age_problem(f"{origin} ({listed})", text))
         else:
             labels = {name: cells[index] for name, cells in others.items()}
+            if span:
+                labels[RANGE] = str(span)
             listing.records.append(Record(listed, age, labels, origin))
     return listing
 

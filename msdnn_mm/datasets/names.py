@@ -51,7 +51,17 @@ AFAD_NAMES = Naming(
 )
 # A few names lack a field, and nothing says which, so those give the age alone.
 UTKFACE_NAMES = Naming("utkface", re.compile(r"(?P<age>\d+)_(?:(?P<gender>\d)_(?P<race>\d)_)?.*"))
+UTKFACE_CODES = {
+    "gender": {"0": "male", "1": "female"},
+    "race": dict(zip("01234", ("White", "Black", "Asian", "Indian", "other"), strict=True)),
+}
 FGNET_NAMES = Naming("fgnet", re.compile(r"(?P<subject>\d+)a(?P<age>\d+)[a-z]?\.\w+"))
+AGEDB_NAMES = Naming(
+    "agedb", re.compile(r"\d+_(?P<subject>.+?)\s*_(?P<age>\d+)_(?P<gender>[mf])\.\w+")
+)
+AAF_NAMES = Naming("aaf", re.compile(r"\d{5}a(?P<age>\d+)\.\w+"))
 
 CORAL_NAMINGS = (MORPH2_NAMES, CACD_NAMES, AFAD_NAMES)
-PUBLIC_SETS = frozenset(naming.name for naming in (*CORAL_NAMINGS, UTKFACE_NAMES, FGNET_NAMES))
+PUBLIC_SETS = frozenset(
+    naming.name for naming in (*CORAL_NAMINGS, UTKFACE_NAMES, FGNET_NAMES, AGEDB_NAMES)
+)

@@ -19,7 +19,7 @@ from msdnn_mm.utils.text import first_few
 # The settings that find a source's images. None of them can name code.
 LOCATING = (
     *("data_root", "name", "ann_file", "lists", "table", "protocol", "cropped", "age_range"),
-    *("split_seed", "person_column", "age_column"),
+    *("split_seed", "person_column", "age_column", "folds", "fold", "split_number", "label"),
 )
 
 Item = TypeVar("Item")
@@ -132,6 +132,9 @@ class Part:
                 f"{len(paths)} have several faces, of which the large central one is taken: "
                 f"{first_few(paths)}."
             )
+        if listing.left_out:
+            counts = (f"{count} {reason}" for reason, count in listing.left_out.items())
+            lines.append(f"Left out of the whole set: {', '.join(counts)}.")
         if self.crops and self.framing:
             gigabytes = count * 3 * self.framing.size**2 / 1e9
             lines.append(f"Their crops take {gigabytes:.2f} GB in {self.crops.cache.folder}.")

@@ -55,6 +55,7 @@ class Listing:
         absent: How many images of a published list this copy lacks.
         seeded: Whether this is a part of a split that we made.
         repeats: Entries left out because they repeat a record's picture and age.
+        left_out: How many of a public set's entries are known junk, by the reason.
     """
 
     records: list[Record]
@@ -63,6 +64,7 @@ class Listing:
     absent: int = 0
     seeded: bool = False
     repeats: list[Record] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)
 
     def checked(self) -> list[Record]:
         """The records, or one error for all the problems."""

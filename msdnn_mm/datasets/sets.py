@@ -94,7 +94,7 @@ class UTKFaceSource(TableSource):
     cropped: bool = True
 
     def unsplit(self, tables: list[Path]) -> Listing:
-        return super().unsplit(tables) if self.table else _scan(self, names.UTKFACE_NAMES)
+        return super().unsplit(tables) if self.table else scan_set(self, names.UTKFACE_NAMES)
 
 
 class FGNETSource(Source):
@@ -108,8 +108,8 @@ class FGNETSource(Source):
 
     def list_split(self, split: str) -> Listing:
         if split != "test":
-            raise InputError("FG-NET is for testing only. Use split='test'.")
-        return _scan(self, names.FGNET_NAMES)
+            raise InputError("FG-NET has no training list. Use split='test', or data.folds=people.")
+        return scan_set(self, names.FGNET_NAMES)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -159,7 +159,7 @@ class CoralSource(Source):
 
     @cached_property
     def _disjoint(self) -> dict[str, Listing]:
-        whole = _scan(self, self.NAMING)
+        whole = scan_set(self, self.NAMING)
         kept = [record for record in whole.records if self.AGES[0] <= record.age <= self.AGES[1]]
         return split_listing(replace(whole, records=kept), DEFAULT_SHARES, self.split_seed)
 
@@ -200,8 +200,9 @@ class AFADSource(CoralSource):
     cropped: bool = True
 
 
-def _scan(source: Source, naming: names.Naming) -> Listing:
-    listing = scan(source.root, naming)
+def scan_set(source: Source, naming: names.Naming, folder: Path | None = None) -> Listing:
+    """Every image in a set's folder, or in one part of it, labelled from its name."""
+    listing = scan(folder or source.root, naming)
     if not listing.records:
         raise source.missing_data()
     return listing

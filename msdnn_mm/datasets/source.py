@@ -14,6 +14,7 @@ from msdnn_mm.datasets.names import PUBLIC_SETS
 from msdnn_mm.datasets.pictures import identify
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.repeats import without_repeats
+from msdnn_mm.datasets.splits import Folds
 from msdnn_mm.datasets.tables import Table
 from msdnn_mm.faces.framing import Template
 from msdnn_mm.locations import data_home
@@ -40,6 +41,8 @@ class Source:
         people: The set whose people it names. Give it to sources that share their subjects.
         age_range: Keep only ages from the first to the second, inclusive.
         split_seed: The seed of a split that has to be made.
+        folds: Pool all its splits and divide them into this many folds, or by ``people``.
+        fold: Which of those is tested, from 0.
         weight: How often each image is drawn in training, against other sources' images. For a
             table with a ``source`` column, a weight for each of its values.
         cropped: Whether the images are face crops already, which skips detection.
@@ -65,6 +68,8 @@ class Source:
     people: str | None = None
     age_range: Sequence[float] | None = None
     split_seed: int = 0
+    folds: int | str | None = None
+    fold: int = 0
     weight: float | Mapping[str, float] = 1
     cropped: bool = False
     margin: float | None = None
@@ -125,15 +130,24 @@ class Source:
         """A split's records, each picture once and identified."""
         key = "" if self.ann_file else split
         if key not in self._listings:
-            listing = self._ann_listing() if self.ann_file else self._own_listing(split)
-            if self.age_range:
-                low, high = self.age_range
-                kept = [record for record in listing.records if low <= record.age <= high]
-                listing = replace(listing, records=kept)
-            if not listing.seeded:  # A split that we made has each picture once already.
-                listing = without_repeats(identify(listing), self.is_published())
-            self._listings[key] = listing
+            if self.ann_file:
+                self._listings[key] = self._cleaned(self._ann_listing())
+            elif self.folded:
+                protocol = f"fold {self.fold} of {self.folded.count} of {self.root}"
+                for name, records in self.folded.split(self.fold).items():
+                    self._listings[name] = Listing(records, protocol=protocol)
+            else:
+                self._listings[key] = self._cleaned(self._own_listing(split))
         return self._listings[key]
+
+    @cached_property
+    def folded(self) -> Folds | None:
+        """Its folds, if it is cross-validated."""
+        if not self.folds or self.ann_file:
+            return None
+        listings = [self._cleaned(self._own_listing(split)) for split in self.SPLITS]
+        records = [record for listing in listings for record in listing.checked()]
+        return Folds(Listing(records, protocol=str(self.root)), self.folds, self.split_seed)
 
     def read(self, *paths: Path) -> list[Table]:
         """Some of this set's lists."""
@@ -148,6 +162,16 @@ class Source:
         return InputError(
             f"There is no {self.FOLDER or 'age'} data in {self.root.resolve()}. {self.HOW_TO_GET} "
             "Set MSDNN_DATA, or data.data_root in the config, if it is elsewhere."
+        )
+
+    def _cleaned(self, listing: Listing) -> Listing:
+        if self.age_range:
+            low, high = self.age_range
+            kept = [record for record in listing.records if low <= record.age <= high]
+            listing = replace(listing, records=kept)
+        # A split that we made has each picture once already.
+        return (
+            listing if listing.seeded else without_repeats(identify(listing), self.is_published())
         )
 
     def _ann_listing(self) -> Listing:

@@ -1,6 +1,6 @@
 """Seeded, age-balanced splits with no person or repeated picture on both sides."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -57,20 +57,43 @@ def split_listing(listing: Listing, shares: dict[str, float], seed: int) -> dict
             "known person and repeated picture in one part",
             seeded=True,
             repeats=[] if part else repeats,
+            left_out={} if part else listing.left_out,
         )
         for part, (name, share) in enumerate(shares.items())
     }
 
 
-def fold_listing(listing: Listing, folds: int, seed: int) -> Iterator[dict[str, list[Record]]]:
-    """Splits in which each image is tested once. An eighth of the rest is for validation."""
-    records, ages, groups, _ = _grouped(listing)
-    parts = assign_parts(ages, groups, [1 / folds] * folds, seed)
-    for fold in range(folds):
-        roles, rest = np.full(len(records), 2), parts != fold
-        renumbered = np.unique(groups[rest], return_inverse=True)[1]
-        roles[rest] = assign_parts(ages[rest], renumbered, [7 / 8, 1 / 8], seed)
-        yield {name: list(compress(records, roles == i)) for i, name in enumerate(DEFAULT_SHARES)}
+class Folds:
+    """Splits in which each image is tested once. An eighth of the rest is for validation.
+
+    Args:
+        listing: All the images.
+        count: How many folds, or ``people`` to leave each person out in turn.
+        seed: Decides who goes where.
+    """
+
+    def __init__(self, listing: Listing, count: int | str, seed: int) -> None:
+        self.records, self._ages, self._groups, _ = _grouped(listing)
+        self._seed, is_count = seed, isinstance(count, int) and count >= 2
+        if not (is_count or count == "people"):
+            raise InputError(f"The folds are 2 or more, or 'people', not {count!r}.")
+        if not (is_count or all(record.person for record in self.records)):
+            raise InputError(f"To leave each person out, {listing.protocol} must name them all.")
+        self.count = int(count) if is_count else int(self._groups.max()) + 1
+        self._folds = self._groups
+        if is_count:
+            self._folds = assign_parts(
+                self._ages, self._groups, [1 / self.count] * self.count, seed
+            )
+
+    def split(self, fold: int) -> dict[str, list[Record]]:
+        """One fold's ``train``, ``val`` and ``test``."""
+        if fold not in range(self.count):
+            raise InputError(f"The fold is from 0 to {self.count - 1}, not {fold!r}.")
+        roles, rest = np.full(len(self.records), 2), self._folds != fold
+        renumbered = np.unique(self._groups[rest], return_inverse=True)[1]
+        roles[rest] = assign_parts(self._ages[rest], renumbered, [7 / 8, 1 / 8], self._seed)
+        return {n: list(compress(self.records, roles == i)) for i, n in enumerate(DEFAULT_SHARES)}
 
 
 def _even_out(parts: np.ndarray, counts: np.ndarray, wanted: np.ndarray) -> None:

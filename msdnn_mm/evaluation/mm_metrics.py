@@ -14,11 +14,16 @@ import numpy as np
 from mmengine.evaluator import BaseMetric
 from mmengine.registry import METRICS
 
+from msdnn_mm.datasets.ranges import RANGE
 from msdnn_mm.evaluation import metrics
 
 
 class _AgeMetric(BaseMetric):
     default_prefix = "age"
+
+    def truth(self, sample: dict) -> Any:
+        """What a sample's prediction is scored against."""
+        return float(sample["gt_age"])
 
     def score(self, ages: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
         """The metric's values on one source."""
@@ -26,7 +31,7 @@ class _AgeMetric(BaseMetric):
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         self.results += [
-            (sample.get("source", ""), float(sample["gt_age"]), float(sample["pred_age"]))
+            (sample.get("source", ""), self.truth(sample), float(sample["pred_age"]))
             for sample in data_samples
         ]
 
@@ -34,11 +39,14 @@ class _AgeMetric(BaseMetric):
         by_source = defaultdict(list)
         for source, *row in results:
             by_source[source].append(row)
-        scores = {source: self.score(*np.array(rows).T) for source, rows in by_source.items()}
-        names = next(iter(scores.values()))
-        values = {name: mean(score[name] for score in scores.values()) for name in names}
+        scores = {
+            source: self.score(*map(np.array, zip(*rows, strict=True)))
+            for source, rows in by_source.items()
+        }
+        scored = [score for score in scores.values() if score]
+        values = {name: mean(score[name] for score in scored) for name in next(iter(scored), ())}
         for source, score in scores.items() if len(scores) > 1 else ():
-            values |= {f"{source.replace(' ', '_')}/{name}": score[name] for name in names}
+            values |= {f"{source.replace(' ', '_')}/{name}": score[name] for name in score}
         return values
 
 
@@ -66,3 +74,15 @@ class CumulativeScore(_AgeMetric):
         return {
             f"cs@{t:g}": metrics.cumulative_score(ages, predictions, t) for t in self.thresholds
         }
+
+
+@METRICS.register_module()
+class RangeAccuracy(_AgeMetric):
+    """For labels that are ranges, ``age/exact`` and ``age/one_off`` in percent. Else nothing."""
+
+    def truth(self, sample: dict) -> Any:
+        return sample.get(RANGE) or ""
+
+    def score(self, ages: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
+        scores = metrics.range_accuracy(ages.tolist(), predictions)
+        return {"exact": scores[0], "one_off": scores[1]} if scores else {}

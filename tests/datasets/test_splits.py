@@ -7,6 +7,8 @@ from msdnn_mm import InputError
 from msdnn_mm.datasets.pictures import identify
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.repeats import find_repeats, linked_groups, matching_pairs
+from msdnn_mm.datasets.sets import FGNETSource
+from msdnn_mm.datasets.source import SPLITS
 from msdnn_mm.datasets.splits import assign_parts
 
 
@@ -78,3 +80,16 @@ def test_a_small_set_gets_its_shares_and_each_part_spans_the_ages(count, shares,
     parts = assign_parts(ages, np.arange(count), shares, 0)
     assert np.bincount(parts).tolist() == sizes
     assert np.bincount(parts, ages) / sizes == pytest.approx(40, abs=15)
+
+
+def test_leaving_each_person_out_tests_one_person_at_a_time(tmp_path, noise_photos):
+    noise_photos(
+        *(f"{person:03}A{age:02}.JPG" for person in range(1, 6) for age in range(person + 1))
+    )
+    tested = []
+    for fold in range(5):
+        source = FGNETSource(data_root=tmp_path, folds="people", fold=fold)
+        train, val, test = ({r.person for r in source.listing(s).checked()} for s in SPLITS)
+        assert (len(test), len(train | val | test), len(train) + len(val)) == (1, 5, 4)
+        tested += test
+    assert len(set(tested)) == source.folded.count == 5
