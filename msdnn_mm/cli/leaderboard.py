@@ -43,7 +43,7 @@ def publish(
 ) -> None:
     """Print the leaderboard, and write its files into ``out``."""
     paths = find_prediction_files(sources)
-    sections = make_sections([read_run(path) for path in paths], by, faces)
+    sections = make_sections([read_run(path) for path in paths], by, faces, plots=bool(out))
     print(*map(as_text, sections[:-1]), sep="\n")
     if out:
         write_results(

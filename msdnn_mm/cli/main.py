@@ -18,6 +18,7 @@ COMMANDS = {
     "split": "write splits or folds with nobody on both sides",
     "audit": "find people and pictures that splits share",
     "leaderboard": "compare saved predictions",
+    "stages": "show what each stage of a trained model adds",
     "grid": "run configs, seeds and test sets, then the leaderboard",
     "export": "write a checkpoint as one ONNX file",
     "demo": "train on synthetic faces, then estimate an age in a real photo",
@@ -57,7 +58,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 def _run(name: str, parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     if name in ("train", "test"):
         # No signal handler here: it could not run while a rank waits for one that has died.
-        import_module("msdnn_mm.cli.stock").run_stock(name, arguments)
+        import_module("msdnn_mm.engine.stock").run_stock(name, arguments)
         return 0
     command = import_module(f"msdnn_mm.cli.{name}")
     command.add_arguments(parser)

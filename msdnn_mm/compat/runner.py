@@ -1,11 +1,17 @@
 """MMEngine's runner, with the repairs and the access to its private state that ours needs."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import torch
 from mmengine.dist import is_distributed
+from mmengine.logging import MessageHub, MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
+from mmengine.registry import DefaultScope
 from mmengine.runner import Runner
+from mmengine.visualization import Visualizer
 from torch import nn
 
 from msdnn_mm.compat.devices import on_cuda, select_device
@@ -19,6 +25,28 @@ _MOST_WORKERS = 4
 def unwrapped(model: nn.Module) -> Any:
     """The model inside a distributed wrapper."""
     return model.module if is_model_wrapper(model) else model
+
+
+@contextmanager
+def runs_forgotten() -> Iterator[None]:
+    """Leave nothing of the runs inside for the next one in this process to inherit.
+
+    MMEngine keeps each run's log and history for good, under a name that runs in the same second
+    share, and never turns deterministic kernels off again.
+    """
+    kinds = (MMLogger, MessageHub, Visualizer, *Visualizer.__subclasses__(), DefaultScope)
+    before = {kind: set(kind._instance_dict) for kind in kinds}
+    cudnn = torch.backends.cudnn
+    flags = cudnn.benchmark, cudnn.deterministic, torch.are_deterministic_algorithms_enabled()
+    try:
+        yield
+    finally:
+        cudnn.benchmark, cudnn.deterministic, _ = flags
+        torch.use_deterministic_algorithms(flags[2])
+        for kind, names in before.items():
+            for name in set(kind._instance_dict) - names:
+                for handler in getattr(kind._instance_dict.pop(name), "handlers", ()):
+                    handler.close()
 
 
 def _workers_for_a_gpu() -> int:

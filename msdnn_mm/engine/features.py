@@ -12,7 +12,7 @@ from mmengine.runner.checkpoint import load_state_dict
 from msdnn_mm.compat.devices import on_cuda
 from msdnn_mm.compat.runner import unwrapped
 from msdnn_mm.datasets.cache import ImageCache, Row
-from msdnn_mm.datasets.crops import SavedView
+from msdnn_mm.datasets.crops import Crops, SavedView
 from msdnn_mm.datasets.plan import DataPlan, Part
 from msdnn_mm.datasets.records import Record
 from msdnn_mm.engine.data import RunData
@@ -56,7 +56,7 @@ def with_saved_features(
 
 @dataclass(frozen=True)
 class FeatureSaver:
-    """Saves the features of a model whose backbone is ``FrozenStages``.
+    """Feeds a model from the cache, saving its features if its backbone is ``FrozenStages``.
 
     Attributes:
         model: That model.
@@ -89,21 +89,32 @@ class FeatureSaver:
         lookup = cache.fill_together(part.records, partial(self._features, part, number))
         return SavedView(cache, lookup.rows)
 
-    def _features(self, part: Part, number: int, records: list[Record]) -> Iterator[Row]:
-        assert part.crops
-        rows = {r.content: row for r, row in zip(part.records, part.crops.rows, strict=True)}
-        at_once = _ON_A_GPU if on_cuda() else _IMAGES_AT_ONCE_ON_A_CPU
-        for start in range(0, len(records), at_once):
-            batch = records[start : start + at_once]
-            crops = np.stack([part.crops.cache.read(int(rows[r.content])) for r in batch])
-            # The run's own random numbers must not depend on what the cache already held.
-            with torch.random.fork_rng([torch.cuda.current_device()] if on_cuda() else []):
-                torch.manual_seed(number * 1_000_003 + start)
-                features = self._run(torch.from_numpy(crops), augment=bool(number))
-            yield from ((row, b"") for row in features)
+    def inputs(self, part: Part, records: Sequence[Record]) -> Iterator[torch.Tensor]:
+        """What any model takes for some of a part's faces, in batches: features, if it can."""
+        key, saved = (
+            ("features", self.view(part)) if self.suits(self.model) else ("faces", part.crops)
+        )
+        for batch in _batches(saved, part, records):
+            yield self.model.data_preprocessor({key: batch})["inputs"]
 
-    @torch.no_grad()
-    def _run(self, crops: torch.Tensor, augment: bool) -> np.ndarray:
-        images = self.model.data_preprocessor({"faces": crops}, augment)["inputs"]
-        stages = self.model.backbone(images.bfloat16() if self.in_bf16 else images)
-        return torch.cat(stages, dim=1).cpu().numpy()
+    def _features(self, part: Part, number: int, records: list[Record]) -> Iterator[Row]:
+        for index, crops in enumerate(_batches(part.crops, part, records)):
+            # The run's own random numbers must not depend on what the cache already held.
+            gpus = [torch.cuda.current_device()] if on_cuda() else []
+            with torch.no_grad(), torch.random.fork_rng(gpus):
+                torch.manual_seed(number * 1_000_003 + index)
+                images = self.model.data_preprocessor({"faces": crops}, bool(number))["inputs"]
+                stages = self.model.backbone(images.bfloat16() if self.in_bf16 else images)
+            yield from ((row, b"") for row in torch.cat(stages, dim=1).cpu().numpy())
+
+
+def _batches(
+    saved: Crops | SavedView | None, part: Part, records: Sequence[Record]
+) -> Iterator[torch.Tensor]:
+    """The cached rows of some of a part's records."""
+    assert saved
+    rows = dict(zip((r.content for r in part.records), saved.rows.tolist(), strict=True))
+    at_once = _ON_A_GPU if on_cuda() else _IMAGES_AT_ONCE_ON_A_CPU
+    for start in range(0, len(records), at_once):
+        some = records[start : start + at_once]
+        yield torch.from_numpy(np.stack([saved.cache.read(rows[r.content]) for r in some]))

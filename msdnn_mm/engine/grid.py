@@ -1,18 +1,22 @@
-"""Running a grid's jobs, each step a process, and never reusing a result that is out of date."""
+"""Running a grid's jobs, and never reusing a result that is out of date."""
 
 import hashlib
 import os
 import sys
+import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from mmengine.config import Config
 
+from msdnn_mm.compat.runner import runs_forgotten
 from msdnn_mm.engine.configs import load_config
 from msdnn_mm.engine.data import RunData
 from msdnn_mm.engine.grid_file import Job
+from msdnn_mm.engine.stock import run_stock
 from msdnn_mm.evaluation.leaks import contents_digest
 from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.errors import InputError
@@ -39,7 +43,7 @@ class Grid:
 
     def run(self) -> Iterator[str]:
         """Run every job, saying what happens."""
-        waiting = list(self._jobs)
+        waiting = [fold for job in self._jobs for fold in _folds_of(job)]
         for timeout in (0, -1):  # First pass over the jobs that another process has; then wait.
             for job in list(waiting):
                 folder = WorkDir(job.folder(self._work_dir))
@@ -67,7 +71,7 @@ class Grid:
             stale.unlink()
         write_file(claim, "\n".join([job.config.name, *job.all_options()]))
         if not done.exists():
-            yield f"{job.name}, seed {job.seed}: train"
+            yield f"{job.title}: train"
             self._step(["train", str(job.config), "--resume"], job.all_options(), folder)
             write_file(done, "")
 
@@ -82,7 +86,7 @@ class Grid:
             return [folder.predictions / file for file in names]
 
         if not (noted() and all(path.exists() for path in noted())):
-            yield f"{job.name}, seed {job.seed}: test {name}"
+            yield f"{job.title}: test {name}"
             before = _versions(folder.predictions)
             self._step(["test", str(job.config), str(folder.path)], options, folder)
             written = sorted(file for file, _ in _versions(folder.predictions) - before)
@@ -90,18 +94,57 @@ class Grid:
         self.results += noted()
 
     def _step(self, words: list[str], options: list[str], folder: WorkDir) -> None:
-        command, launcher = [sys.executable, "-m"], "none"
-        if self._processes > 1:
-            command += ["torch.distributed.run", "--standalone"]
-            command += [f"--nproc-per-node={self._processes}", "-m"]
-            launcher = "pytorch"
-        command += ["msdnn_mm", *words, "--work-dir", str(folder.path), "--launcher", launcher]
+        words = [*words, "--work-dir", str(folder.path), "--cfg-options", *options]
         log = folder.path / "grid" / "output.log"
-        with log.open("ab") as stream:
-            failed = run_tied([*command, "--cfg-options", *options], stream)
+        failed = (
+            _run_on_several(self._processes, words, log)
+            if self._processes > 1
+            else _run_here(words, log)
+        )
         if failed:
             ending = os.linesep.join(log.read_text(errors="replace").splitlines()[-8:])
             raise InputError(f"That step failed; run again to go on. {log} ends:\n{ending}")
+
+
+def _run_here(words: list[str], log: Path) -> bool:
+    """Whether a step failed. A process of its own would take longer to start than many a step."""
+    with (
+        log.open("a", encoding="utf-8", errors="replace") as stream,
+        redirect_stdout(stream),
+        redirect_stderr(stream),
+        runs_forgotten(),
+    ):
+        try:
+            run_stock(words[0], words[1:])
+        except InputError as error:
+            print(error)
+        except Exception:  # Whatever a config's own components raise.
+            traceback.print_exc()
+        else:
+            return False
+    return True
+
+
+def _run_on_several(processes: int, words: list[str], log: Path) -> bool:
+    command = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
+    command += [f"--nproc-per-node={processes}", "-m", "msdnn_mm", *words, "--launcher", "pytorch"]
+    with log.open("ab") as stream:
+        return bool(run_tied(command, stream))
+
+
+def _folds_of(job: Job) -> list[Job]:
+    """The job itself, or one for each of its folds."""
+    if not job.folds:
+        return [job]
+    config = load_config(str(job.config), job.all_options())
+    folds = [part.source.folded for part in RunData.of_config(config, ["test"]).plan.all_parts()]
+    counts = {each.count if each else 0 for each in folds}
+    if len(counts) != 1 or not all(counts):
+        raise InputError(
+            f"{job.name} cannot be folded. It needs msdnn_mm's datasets with no ann_file, and "
+            "only one source to leave each person out."
+        )
+    return [replace(job, fold=fold) for fold in range(counts.pop())]
 
 
 def _data_digest(config: Config, loaders: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ import yaml
 from msdnn_mm.locations import find_config
 from msdnn_mm.utils.errors import InputError
 
-_SETTINGS: dict[str, type] = {"options": list, "seeds": list, "tests": dict}
+_SETTINGS: dict[str, Any] = {"options": list, "seeds": list, "tests": dict, "folds": int | str}
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,22 @@ class Job:
     seed: int
     options: list[str]
     tests: dict[str, list[str]]
+    folds: int | str | None = None
+    fold: int | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, seed {self.seed}" + f", fold {self.fold}" * (self.fold is not None)
 
     def all_options(self) -> list[str]:
-        return [f"name={self.name!r}", f"randomness.seed={self.seed}", *self.options]
+        options = [f"name={self.name!r}", f"randomness.seed={self.seed}", *self.options]
+        if self.folds:
+            options += [f"data.folds={self.folds}", f"data.fold={self.fold or 0}"]
+        return options
 
     def folder(self, work_dir: Path) -> Path:
-        return work_dir / self.name / f"seed{self.seed}"
+        fold = "" if self.fold is None else f"_fold{self.fold}"
+        return work_dir / self.name / f"seed{self.seed}{fold}"
 
 
 def read_grid(path: Path, overrides: Sequence[str] = ()) -> list[Job]:
@@ -51,16 +61,21 @@ def read_grid(path: Path, overrides: Sequence[str] = ()) -> list[Job]:
             test: list(map(str, extra or []))
             for test, extra in settings.get("tests", {"own": []}).items()
         }
-        jobs += [Job(name, config, seed, options, tests) for seed in settings.get("seeds", [0])]
+        folds, seeds = settings.get("folds"), settings.get("seeds", [0])
+        if folds is not None and (any(tests.values()) or not folds):
+            raise InputError(f"{path}: folds is 2 or more, or people, and takes no other tests.")
+        jobs += [Job(name, config, seed, options, tests, folds) for seed in seeds]
     if len({(job.name, job.seed) for job in jobs}) < len(jobs):
         raise InputError(f"{path}: two runs have the same name and seed. Give each its own name.")
     return jobs
 
 
-def _check(settings: Any, allowed: dict[str, type], required: str, path: Path) -> None:
+def _check(settings: Any, allowed: dict[str, Any], required: str, path: Path) -> None:
     if not isinstance(settings, dict) or not settings.get(required):
         raise InputError(f"{path}: '{required}' is missing from {settings!r}.")
     for key, value in settings.items():
         if not isinstance(value, allowed.get(key, ())):
-            expected = ", ".join(f"{name} ({kind.__name__})" for name, kind in allowed.items())
+            expected = ", ".join(
+                f"{name} ({getattr(kind, '__name__', kind)})" for name, kind in allowed.items()
+            )
             raise InputError(f"{path}: '{key}: {value}' is not understood. Use {expected}.")

@@ -36,8 +36,9 @@ _SHAPE_KEEPING = ("PackInputs", "LoadImageFromFile", "AlignFace")
 
 
 def recipe_digest(config: Config) -> str:
-    """Equal for runs that are repeats of one another: all but the seed is the same."""
+    """Equal for runs that are repeats of one another: all but the seed and the fold is the same."""
     recipe = as_plain_data({key: config.get(key) for key in _RECIPE})
+    (recipe["data"] or {}).pop("fold", None)
     return digest([recipe, repr(config.model.get("backbone", {}).get("pretrained"))])
 
 

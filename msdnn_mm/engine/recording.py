@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from mmengine.device import get_device
 from mmengine.dist import collect_results, is_main_process
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
@@ -15,7 +16,7 @@ from msdnn_mm.compat.runner import unwrapped
 from msdnn_mm.datasets.plan import Part
 from msdnn_mm.engine.provenance import log_overlap, provenance_of
 from msdnn_mm.engine.saved_lists import refuse_changed_split
-from msdnn_mm.evaluation.leaks import check_leak
+from msdnn_mm.evaluation.leaks import check_leak, contents_digest
 from msdnn_mm.evaluation.overlap import Overlap
 from msdnn_mm.formats.calibration import DEFAULT_LEVEL, Calibration
 from msdnn_mm.formats.description import KEY
@@ -24,7 +25,7 @@ from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.files import digest
 from msdnn_mm.utils.hardware import processor_name
 from msdnn_mm.utils.text import file_name
-from msdnn_mm.weights.rebuild import weights_digest
+from msdnn_mm.weights.rebuild import as_plain_data, weights_digest
 
 _FIELDS = ("source", "img_path", "gt_age", "pred_age", "pred_spread")
 _ABOUT_TRAINING = (
@@ -39,6 +40,7 @@ _ABOUT_TRAINING = (
     "age_range",
 )
 _LATENCY_RUNS = 7
+_LATENCIES: dict[str, dict[str, Any]] = {}
 
 
 @HOOKS.register_module()
@@ -105,13 +107,16 @@ class RecordingHook(Hook):
                 continue
             predictions, spreads = np.array([estimates[part.name, r.file] for r in records]).T
             intervals = calibration.intervals(predictions, spreads) if calibration else None
-            about_part = {
+            about_part: dict[str, Any] = {
                 "test_set": f"{part.name} {part.selection.split}",
                 "absent": part.listing.absent,
                 "no_face": len(part.faceless),
                 "several_faces": len(part.crowded),
                 "leak": asdict(overlap),
             }
+            if (folds := part.source.folded) and part.selection.split == "test":
+                pool = digest([contents_digest(folds.records), part.source.split_seed])
+                about_part["fold"] = {"number": part.source.fold, "of": folds.count, "pool": pool}
             _save(Run.of(records, predictions, intervals, about | about_part), runner)
 
     def _about_model(self, runner: Any) -> dict[str, Any]:
@@ -122,6 +127,11 @@ class RecordingHook(Hook):
             variant.append("flips" if flips else "no flips")
         if runner.test_loop.fp16:
             variant.append("amp")
+        # A grid tests many seeds and folds of one model, and timing a large one takes seconds.
+        part, on = runner.test_parts[0], (get_device(), torch.get_num_threads())
+        shape = digest([as_plain_data(runner.cfg.model), part.selection.size, on])
+        if shape not in _LATENCIES:
+            _LATENCIES[shape] = self._latency(model, part)
         training = file.provenance.shareable().to_data()
         return {
             "name": Path(runner.cfg.filename or "model").stem,
@@ -131,9 +141,10 @@ class RecordingHook(Hook):
             "weights": weights_digest(model),
             "variant": ", ".join(variant),
             "level": DEFAULT_LEVEL,
+            "validation": file.work_dir.validation_curve() if file.checkpoint else [],
             "parameters": sum(weight.numel() for weight in model.parameters())
             + getattr(model.backbone, "frozen_parameters", 0),
-            **self._latency(model, runner.test_parts[0]),
+            **_LATENCIES[shape],
         }
 
     @torch.no_grad()

@@ -26,7 +26,6 @@ from msdnn_mm.utils.errors import InputError
 from msdnn_mm.weights.mm_loaders import open_source
 from msdnn_mm.weights.rebuild import load_model, weights_digest
 
-_IMAGES_AT_ONCE = 32
 # A wrong label is taken to be any of about this many ages.
 _WRONG_LABELS_SPAN = 60
 
@@ -110,12 +109,7 @@ def _saved_outputs(saver: FeatureSaver, part: Part) -> np.ndarray:
 
     @torch.no_grad()
     def compute(records: list[Record]) -> Iterator[Row]:
-        key, source = ("features", saver.view(part)) if saver.suits(teacher) else ("faces", crops)
-        rows = dict(zip((r.content for r in part.records), source.rows.tolist(), strict=True))
-        for start in range(0, len(records), _IMAGES_AT_ONCE):
-            some = records[start : start + _IMAGES_AT_ONCE]
-            batch = [source.cache.read(rows[record.content]) for record in some]
-            inputs = teacher.data_preprocessor({key: torch.from_numpy(np.stack(batch))})["inputs"]
+        for inputs in saver.inputs(part, records):
             yield from ((row, b"") for row in teacher(inputs).cpu().numpy())
 
     settings = [crops.cache.folder.name, weights_digest(teacher)]

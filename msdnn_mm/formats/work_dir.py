@@ -1,7 +1,8 @@
 """A run's folder: its lock, and the names and order of its files."""
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +45,16 @@ class WorkDir:
     def checkpoints(self) -> list[Path]:
         """All checkpoints. The first is the one that the folder stands for."""
         return self.best_files() + self.epoch_files()
+
+    def validation_curve(self) -> list[tuple[int, float]]:
+        """Each epoch's logged validation MAE. A resumed run's replace those from before."""
+        curve = {}
+        for log in sorted(self.path.glob("*/vis_data/scalars.json")):
+            for line in log.read_bytes().splitlines():
+                with suppress(ValueError, KeyError):  # A kill may have cut the last line short.
+                    row = json.loads(line)
+                    curve[row["step"]] = round(row["age/mae"], 4)
+        return sorted(curve.items())
 
     @contextmanager
     def locked(self) -> Iterator[None]:

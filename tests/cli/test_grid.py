@@ -2,12 +2,13 @@ import csv
 import shutil
 import subprocess
 import sys
-import time
 
-import psutil
+import numpy as np
 import pytest
 import yaml
 
+from msdnn_mm.engine.stock import run_stock
+from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 from msdnn_mm.locations import CONFIGS
 
 
@@ -26,15 +27,15 @@ def grid(tmp_path, synthetic, tiny_model, monkeypatch):
 
 
 @pytest.fixture
-def steps(msdnn, monkeypatch):
-    """Runs a grid's steps in this process, and lists them."""
+def steps(monkeypatch):
+    """Lists a grid's steps as they run."""
     done = []
 
-    def run_here(words, output):
-        done.append(words[3])
-        return msdnn(*words[3:])[0]
+    def run_and_note(tool, words):
+        done.append(tool)
+        run_stock(tool, words)
 
-    monkeypatch.setattr("msdnn_mm.engine.grid.run_tied", run_here)
+    monkeypatch.setattr("msdnn_mm.engine.grid.run_stock", run_and_note)
     return done
 
 
@@ -79,21 +80,44 @@ def test_a_grid_never_republishes_a_result_that_is_out_of_date(
     assert len(steps) == 3
 
 
-def test_a_killed_grid_takes_its_training_with_it(tmp_path, grid):
-    command = [*grid(), "--cfg-options", "train_cfg.max_epochs=100000"]
-    parent = psutil.Popen([sys.executable, "-m", "msdnn_mm", *command], stdout=subprocess.DEVNULL)
-    while not any(tmp_path.glob("mine/seed0/epoch_*.pth")):
-        assert parent.poll() is None
-        time.sleep(0.1)
-    (training,) = parent.children()
-    parent.kill()
-    deadline = time.monotonic() + 20
-    try:
-        while training.is_running() and training.status() != psutil.STATUS_ZOMBIE:
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-    except psutil.NoSuchProcess:
-        pass
-    except AssertionError:
-        training.kill()
-        raise
+def test_folds_give_one_table_in_which_each_image_is_tested_once(tmp_path, grid, msdnn):
+    data = tmp_path / "data"
+    rows = (data / "train.csv").read_text().splitlines()[1:]
+    rows = [f"{row.rpartition(',')[0]},p{index // 4}" for index, row in enumerate(rows)]
+    (data / "all.csv").write_text("\n".join(["path,age,subject", *rows]))
+    runs = [{"config": "mine.py"}, {"config": "mine.py", "name": "coral"}]
+    runs[1]["options"] = ["model.head.type=CORALHead"]
+    options = ["--cfg-options", "data.table=all.csv", "train_cfg.max_epochs=1"]
+    status, out, _ = msdnn(*grid(folds=3, runs=runs), *options)
+    assert (status, out.count("data, 3 folds"), out.count("64 images in 3 folds")) == (0, 1, 1)
+    assert "LEAK" not in out and "not checked" not in out
+    folds = [read_run(path) for path in find_prediction_files([tmp_path / "mine"])]
+    assert sorted(path for run in folds for path in run.paths) == sorted(
+        r.split(",")[0] for r in rows
+    )
+    assert sum(len(set(run.labels["subject"])) for run in folds) == 16
+    errors = [np.abs(run.predictions - run.ages) for run in folds]
+    maes, (row,) = (
+        list(map(np.mean, errors)),
+        (r for r in ranking(tmp_path) if r["model"] == "mine"),
+    )
+    assert [float(row[key]) for key in ("MAE", "fold mean", "fold SD")] == pytest.approx(
+        [np.concatenate(errors).mean(), np.mean(maes), np.std(maes, ddof=1)]
+    )
+    assert "fold 1 alone" in msdnn("leaderboard", tmp_path / "mine/seed0_fold1")[1]
+
+
+def test_a_failed_step_names_its_cause(grid, msdnn):
+    status, _, errors = msdnn(*grid(), "--cfg-options", "model.head.sigma=-1")
+    assert status == 2 and "sigma must be positive" in errors
+
+
+def test_a_step_in_other_processes_ends_when_the_grid_is_killed():
+    child = "from msdnn_mm.utils.processes import *; import time\n"
+    child += "exit_with_parent(); print(flush=True); time.sleep(60)"
+    parent = "from msdnn_mm.utils.processes import *; import sys\n"
+    parent += f"run_tied([sys.executable, '-c', {child!r}], sys.stdout)"
+    with subprocess.Popen([sys.executable, "-c", parent], stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"\n"
+        process.kill()
+        process.communicate(timeout=20)  # The pipe closes only when the child has gone too.

@@ -1,11 +1,17 @@
 import csv
+import re
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
+from msdnn_mm.cli.leaderboard import publish
 from msdnn_mm.datasets.records import Record
+from msdnn_mm.evaluation.leaderboard import plots
+from msdnn_mm.evaluation.leaderboard.boards import make_boards
 from msdnn_mm.formats.predictions import Run
 
 HOSTILE = "=1+<img src=x onerror=alert(1)>$x_{$ \\input|%"
@@ -16,10 +22,14 @@ def rows(path):
         return list(csv.DictReader(stream))
 
 
-@pytest.fixture
-def board(tmp_path, msdnn):
+@pytest.fixture(scope="module")
+def board(tmp_path_factory):
     """Two seeds of ours, a leaking run, an outside CSV, and a run on another list."""
-    labels = [{"subject": str(i // 2), "site": HOSTILE if i < 10 else "b"} for i in range(40)]
+    tmp_path = tmp_path_factory.mktemp("board")
+    labels = [
+        {"subject": str(i // 2), "site": HOSTILE if i < 10 else "b", "race": str(i % 2)}
+        for i in range(40)
+    ]
     records = [Record(f"faces/{i}.jpg", 10.0 + i, labels[i], "") for i in range(40)]
     ages, clean = (
         10.0 + np.arange(40),
@@ -41,10 +51,7 @@ def board(tmp_path, msdnn):
         )
     lines = [f"C:\\data\\{i}.JPG;{10 + i};{16 + i},5" for i in reversed(range(40))]
     (tmp_path / "other tool.csv").write_text("\n".join(["Results", "File;Age;Predicted", *lines]))
-    status, out, _ = msdnn(
-        "leaderboard", tmp_path / "run", tmp_path / "other tool.csv", "--out", tmp_path / "out"
-    )
-    assert status == 0 and "constant guess" in out
+    publish([tmp_path / "run", tmp_path / "other tool.csv"], tmp_path / "out", overwrite=False)
     return tmp_path / "out"
 
 
@@ -72,6 +79,7 @@ def test_groups_have_counts_bias_and_coverage(board):
     groups = {(r["test set"], r["model"], r["group"]): r for r in rows(board / "groups.csv")}
     row = groups["utkface 40", "ours", "20 to 29"]
     assert [float(row[key]) for key in ("images", "bias", "coverage %", "width")] == [10, 3, 50, 6]
+    assert groups["utkface 40", "ours", "Black"]["images"] == "20"
     assert groups["utkface 40", "other tool", "b"]["images"] == "30"
 
 
@@ -97,8 +105,11 @@ def test_the_page_sorts_fits_a_phone_prints_and_fetches_nothing(board):
             assert table.locator("td:nth-child(2)").all_inner_texts() == expected
         assert table.locator("td").first.inner_text() == HOSTILE
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [624] * 6
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [627] * 6
         assert len([url for url in requests if not url.startswith("data:")]) == 1
+        page.set_viewport_size({"width": 1000, "height": 700})
+        published = page.locator(".scroll").last
+        assert published.evaluate("table => table.scrollWidth <= table.clientWidth")
         page.set_viewport_size({"width": 720, "height": 1000})
         page.pdf()
         page.emulate_media(media="print")
@@ -107,6 +118,7 @@ def test_the_page_sorts_fits_a_phone_prints_and_fetches_nothing(board):
 
 
 def test_an_earlier_leaderboard_is_kept_and_bad_runs_are_refused(board, msdnn, tmp_path):
+    shutil.copytree(board.parent / "run", tmp_path / "run")
     assert "--overwrite" in msdnn("leaderboard", tmp_path / "run", "--out", board)[2]
     (tmp_path / "gap.csv").write_text("path,age,prediction\na.jpg,3,\n")
     assert "row 2" in msdnn("leaderboard", tmp_path / "gap.csv")[2]
@@ -140,3 +152,53 @@ def test_repeated_rows_do_not_narrow_the_interval(tmp_path, msdnn):
         )
     once, repeated = (msdnn("leaderboard", path)[1] for path in tmp_path.glob("*/tool.csv"))
     assert once == repeated and "30 images" in once
+
+
+def test_a_ranking_is_ready_for_a_paper(board):
+    latex = (board / "tables/utkface-40-ranking.tex").read_text(encoding="utf-8")
+    for part in (
+        r"\label{tab:utkface-40-ranking}",
+        r"\toprule",
+        r"\textbf{3.00} $\pm$ 1.41",
+        "(LEAK)",
+    ):
+        assert part in latex
+    assert not re.search(r"\b[0-9a-f]{8}\b", latex)
+    figure = (board / "plots/2_error_by_age.pdf").read_bytes()
+    assert b"/MediaBox [ 0 0 237.6 " in figure and b"/Type3" not in figure
+    assert "utkface" not in (board / "plots/2_error_by_age.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
+def test_every_table_compiles(board, tmp_path):
+    inputs = "".join(rf"\input{{{path}}}\clearpage" for path in sorted(board.glob("tables/*.tex")))
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(start + inputs + r"\end{document}")
+    subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, input=b"", check=True)
+    labels = re.findall(r"newlabel\{(tab:.*?)\}", (tmp_path / "paper.aux").read_text())
+    assert len(set(labels)) == len(list(board.glob("tables/*.tex"))) > 10
+
+
+@pytest.mark.filterwarnings("error")
+def test_plots_of_a_small_list_keep_rare_ages_and_show_no_raw_text():
+    ages = np.array([30.0] * 126 + [90, 91])
+    records = [Record(f"{index}.jpg", age, {}, "") for index, age in enumerate(ages)]
+    about = {"name": "年齢モデル", "validation": [[1, 9.0], [2, 7.0]]}
+    (board,) = make_boards([Run.of(records, np.full(128, 31.0), None, about)])
+    drawn = plots.board_plots(board)
+    assert "Training curves" in drawn
+    assert not any(b"mathdefault" in figure["svg"] for figure in drawn.values())
+    plots._by_age(axes := Figure().subplots(), board)
+    assert axes.lines[0].get_ydata().tolist() == [1, 59.5]
+
+
+def test_ranges_are_scored_in_the_log_and_on_the_board(tmp_path, synthetic, make_runner, msdnn):
+    data = shutil.copytree(synthetic, tmp_path / "data")
+    for table in data.glob("*.csv"):
+        decades = [(row["path"], int(float(row["age"]) // 30 * 30)) for row in rows(table)]
+        table.write_text("path,age\n" + "".join(f"{p},{low}-{low + 29}\n" for p, low in decades))
+    make_runner(tmp_path, f"data.data_root={data}").train()
+    metrics = make_runner(tmp_path, f"data.data_root={data}", load_from=str(tmp_path)).test()
+    assert 0 < metrics["age/exact"] < metrics["age/one_off"]
+    out = msdnn("leaderboard", tmp_path)[1]
+    assert re.search(rf" {metrics['age/exact']:.1f} +{metrics['age/one_off']:.1f} ", out)

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from msdnn_mm.datasets.names import UTKFACE_CODES, UTKFACE_NAMES
 from msdnn_mm.datasets.records import person_key
+from msdnn_mm.evaluation.folds import FOLD, with_folds_joined
 from msdnn_mm.evaluation.overlap import Overlap
 from msdnn_mm.formats.predictions import Run
 
@@ -75,6 +77,13 @@ class Board:
         return [entry for entry in self.entries if not entry.about.get("constant")]
 
     @cached_property
+    def folds(self) -> np.ndarray | None:
+        """The fold that tested each image, if every cross-validated model had the same ones."""
+        runs = (run for entry in self.models for run in entry.runs)
+        found = {tuple(run.labels[FOLD]) for run in runs if "folds" in run.about}
+        return np.array(found.pop(), dtype=int) if len(found) == 1 else None
+
+    @cached_property
     def people(self) -> np.ndarray:
         """A number for each image's person. An unnamed file is a person of its own."""
         subjects = self.labels.get("subject", [""] * len(self.ages))
@@ -87,15 +96,16 @@ class Board:
 def make_boards(runs: Iterable[Run]) -> list[Board]:
     """Runs are ranked together only if their images and ages are the same."""
     by_list: dict[str, list[Run]] = defaultdict(list)
-    for run in runs:
+    for run in with_folds_joined(runs):
         by_list[run.fingerprint].append(run)
     titles = _distinct(
         [
             next((r.about["test_set"] for r in group if "test_set" in r.about), "test list")
             for group in by_list.values()
         ],
-        [key[:8] for key in by_list],
+        [f"{len(group[0].ages):,} images" for group in by_list.values()],
     )
+    titles = _distinct(titles, [str(number) for number in range(1, len(titles) + 1)])
     boards = []
     for title, group in zip(titles, by_list.values(), strict=True):
         ages = group[0].ages
@@ -103,6 +113,10 @@ def make_boards(runs: Iterable[Run]) -> list[Board]:
         constant = replace(group[0], predictions=guess, intervals=None, about={"constant": True})
         entries = [*_entries(group), Entry(CONSTANT, [constant])]
         labels = {name: cells for run in group for name, cells in run.labels.items() if any(cells)}
+        if title.startswith(UTKFACE_NAMES.name):
+            for name, meanings in UTKFACE_CODES.items():
+                if name in labels:
+                    labels[name] = [meanings.get(cell, cell) for cell in labels[name]]
         boards.append(Board(title, sorted(entries, key=lambda e: e.seed_maes.mean()), labels))
     return sorted(boards, key=lambda board: board.title)
 

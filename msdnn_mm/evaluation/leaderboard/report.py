@@ -11,18 +11,13 @@ from typing import Any
 from jinja2 import Environment
 
 from msdnn_mm.evaluation.leaderboard.boards import make_boards
+from msdnn_mm.evaluation.leaderboard.latex import as_latex, slug
 from msdnn_mm.evaluation.leaderboard.plots import board_plots, worst_faces
 from msdnn_mm.evaluation.leaderboard.tables import Table, board_tables, cross_table, published_table
 from msdnn_mm.formats.predictions import Run
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import csv_bytes
 from msdnn_mm.utils.text import caseless
-
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
-# At the start of a row, these would be read as options of the line break before it.
-_LATEX |= {sign: f"{{{sign}}}" for sign in "[]*"}
 
 
 @dataclass(frozen=True)
@@ -31,14 +26,14 @@ class Section:
 
     title: str
     tables: list[Table]
-    plots: dict[str, bytes] = field(default_factory=dict)
+    plots: dict[str, dict[str, bytes]] = field(default_factory=dict)
     faces: dict[str, bytes] = field(default_factory=dict)
 
 
 def make_sections(
-    runs: Sequence[Run], by: Sequence[str] = (), faces: Path | None = None
+    runs: Sequence[Run], by: Sequence[str] = (), faces: Path | None = None, plots: bool = True
 ) -> list[Section]:
-    """All that a leaderboard says about ``runs``."""
+    """All that a leaderboard says about ``runs``. Drawing its ``plots`` takes most of the time."""
     boards = make_boards(runs)
     known = {name for board in boards for name in board.labels}
     if unknown := [name for name in by if caseless(name) not in known]:
@@ -47,7 +42,10 @@ def make_sections(
         )
     sections = [
         Section(
-            b.title, board_tables(b, by), board_plots(b), worst_faces(b, faces) if faces else {}
+            b.title,
+            board_tables(b, by),
+            board_plots(b) if plots else {},
+            worst_faces(b, faces) if faces else {},
         )
         for b in boards
     ]
@@ -60,16 +58,21 @@ def as_files(sections: Sequence[Section]) -> dict[str, bytes]:
     """Each output file by its name."""
     template = Path(__file__).with_name("page.html.j2").read_text(encoding="utf-8")
     page = Environment(autoescape=True, trim_blocks=True).from_string(template)
+    tables = _latex_tables(sections)
     texts = {
+        **tables,
         "leaderboard.md": _markdown(sections),
-        "leaderboard.tex": "".join(_latex(s.title, table) for s in sections for table in s.tables),
+        "leaderboard.tex": "".join(tables.values()),
         "leaderboard.html": page.render(
             sections=sections, encode=lambda b: base64.b64encode(b).decode()
         ),
     }
     files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     plots = {
-        _plot_name(i, title): png for i, s in enumerate(sections) for title, png in s.plots.items()
+        _plot_name(index, title, kind): content
+        for index, section in enumerate(sections)
+        for title, figure in section.plots.items()
+        for kind, content in figure.items()
     }
     return plots | _csv_files(sections) | files
 
@@ -86,8 +89,20 @@ def as_text(section: Section) -> str:
     return "\n".join([section.title, *lines, table.note, ""])
 
 
-def _plot_name(section: int, title: str) -> str:
-    return f"plots/{section + 1}_{title.lower().replace(' ', '_')}.png"
+def _plot_name(section: int, title: str, kind: str = "png") -> str:
+    return f"plots/{section + 1}_{title.lower().replace(' ', '_')}.{kind}"
+
+
+def _latex_tables(sections: Sequence[Section]) -> dict[str, str]:
+    """A file for each table, named as its label is."""
+    files: dict[str, str] = {}
+    for section in sections:
+        for table in section.tables:
+            label = f"{slug(section.title)}-{slug(table.title)}"
+            if f"tables/{label}.tex" in files:
+                label += f"-{len(files)}"
+            files[f"tables/{label}.tex"] = as_latex(section.title, table, label)
+    return files
 
 
 def _csv_files(sections: Sequence[Section]) -> dict[str, bytes]:
@@ -122,15 +137,3 @@ def _markdown(sections: Sequence[Section]) -> str:
             ]
         lines += [f"\n![{title}]({_plot_name(index, title)})" for title in section.plots]
     return "\n".join(lines) + "\n"
-
-
-def _latex(title: str, table: Table) -> str:
-    def text(value: str) -> str:
-        return " ".join(value.split()).translate(str.maketrans(_LATEX))
-
-    header, *body = (" & ".join(map(text, row)) + r" \\" for row in (table.columns, *table.cells()))
-    layout = "".join("r" if spec else "l" for spec in table.columns.values())
-    caption = text(f"{title}: {table.title}. {table.note}")
-    lines = [r"\begin{table}[!htbp]", r"\centering\small", rf"\caption{{{caption}}}"]
-    lines += [rf"\begin{{tabular}}{{{layout}}}", r"\hline", header, r"\hline", *body, r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}", r"\end{table}", "", ""])

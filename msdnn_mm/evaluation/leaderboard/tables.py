@@ -6,15 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from msdnn_mm.datasets.ranges import RANGE
 from msdnn_mm.evaluation.leaderboard.boards import Board, Entry
 from msdnn_mm.evaluation.leaderboard.published import PUBLISHED
 from msdnn_mm.evaluation.leaderboard.statistics import Difference, Uncertainty
-from msdnn_mm.evaluation.metrics import age_check_errors, cumulative_score
+from msdnn_mm.evaluation.metrics import age_check_errors, cumulative_score, range_accuracy
 from msdnn_mm.utils.files import printable
 from msdnn_mm.utils.text import caseless
 
 AGE_BAND = "age band"
 _MOST_VALUES = 20
+_RANKING_FORMATS = {
+    **dict.fromkeys(("model", "notes"), ""),
+    **dict.fromkeys(("CS(5)", "exact %", "one-off %", "latency ms"), ".1f"),
+    "seeds": "d",
+    "parameters": ",d",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class Table:
     note: str
     columns: dict[str, str]
     rows: list[Sequence[Any]]
+    # What a paper's caption says, if that is less than the note.
+    caption: str = ""
 
     def cells(self) -> list[list[str]]:
         """The rows as they are shown."""
@@ -45,7 +54,8 @@ def board_tables(board: Board, by: Sequence[str]) -> list[Table]:
     groupings = {AGE_BAND: age_bands(board.ages)}
     for name, cells in board.labels.items():
         if name in map(caseless, by) or (name != "subject" and len(set(cells)) <= _MOST_VALUES):
-            groupings[name] = np.array([caseless(cell) or "(empty)" for cell in cells])
+            spellings = {caseless(cell): cell for cell in sorted(set(cells), reverse=True)}
+            groupings[name] = np.array([spellings[caseless(cell)] or "(empty)" for cell in cells])
     return [
         _ranking(board, uncertainty.intervals(), differences),
         _differences(differences),
@@ -90,38 +100,61 @@ def published_table(boards: Sequence[Board]) -> Table:
 
 
 def _ranking(board: Board, intervals: np.ndarray, differences: Sequence[Difference]) -> Table:
-    tied = {d.worse.name for d in differences if d.better is board.entries[0] and d.low <= 0}
-    rows: list[Sequence[Any]] = [
-        (
-            entry.name,
-            entry.seed_maes.mean(),
-            *interval,
-            entry.seed_maes.std(ddof=1) if len(entry.runs) > 1 else None,
-            len(entry.runs) if "seed" in entry.about else None,
-            cumulative_score(board.ages, entry.predictions),
-            entry.about.get("parameters"),
-            min(
-                (r.about["latency_ms"] for r in entry.runs if "latency_ms" in r.about), default=None
-            ),
-            "; ".join(["level with the best"] * (entry.name in tied) + _flags(entry)),
+    best = board.entries[0]
+    undecided = {d.worse.name for d in differences if d.better is best and d.low <= 0}
+    rows = []
+    for entry, (low, high) in zip(board.entries, intervals, strict=True):
+        latencies = [run.about["latency_ms"] for run in entry.runs if "latency_ms" in run.about]
+        notes = ["undecided against the best"] if entry.name in undecided else []
+        rows.append(
+            {
+                "model": entry.name,
+                "MAE": entry.seed_maes.mean(),
+                "low": low,
+                "high": high,
+                **_over_folds(board, entry),
+                "seed SD": entry.seed_maes.std(ddof=1) if len(entry.runs) > 1 else None,
+                "seeds": len(entry.runs) if "seed" in entry.about else None,
+                "CS(5)": cumulative_score(board.ages, entry.predictions),
+                **_in_ranges(board, entry),
+                "parameters": entry.about.get("parameters"),
+                "latency ms": min(latencies, default=None),
+                "notes": "; ".join(notes + _flags(entry)),
+            }
         )
-        for entry, interval in zip(board.entries, intervals, strict=True)
-    ]
-    named = "people" if board.people.max() + 1 < len(board.ages) else "images"
-    hardware = sorted(
-        {run.about["hardware"] for e in board.models for run in e.runs if "hardware" in run.about}
-    )
-    note = (
-        f"{len(board.ages):,} images, list {board.first_run.fingerprint[:8]}. MAE in years, the "
-        f"mean over seeds; its 95% interval resamples {board.people.max() + 1:,} {named}. The "
-        "constant guess is this list's median age."
-    )
-    note += f" Latency is for one face: {'; '.join(hardware)}." if hardware else ""
     overlaps = (overlap for entry in board.entries for overlap in entry.overlaps)
-    leaks = {str(overlap) for overlap in overlaps if overlap.leaks or overlap.unchecked}
-    columns = {"model": "", "MAE": ".2f", "low": ".2f", "high": ".2f", "seed SD": ".2f"}
-    columns |= {"seeds": "d", "CS(5)": ".1f", "parameters": ",d", "latency ms": ".1f", "notes": ""}
-    return Table("leaderboard", "Ranking", " ".join([*sorted(leaks), note]), columns, rows)
+    leaks = sorted({str(overlap) for overlap in overlaps if overlap.leaks or overlap.unchecked})
+    caption = " ".join([*leaks, _method(board)])
+    runs = (run for entry in board.models for run in entry.runs)
+    hardware = sorted({run.about["hardware"] for run in runs if "hardware" in run.about})
+    note = f"{caption} The list is {board.first_run.fingerprint[:8]}."
+    note += f" Latency is for one face: {'; '.join(hardware)}." if hardware else ""
+    columns = {name: _RANKING_FORMATS.get(name, ".2f") for name in rows[0]}
+    return Table("leaderboard", "Ranking", note, columns, [[*r.values()] for r in rows], caption)
+
+
+def _method(board: Board) -> str:
+    people = board.people.max() + 1
+    named = "people" if people < len(board.ages) else "images"
+    size = f"{len(board.ages):,} images"
+    if board.folds is not None:
+        size += f" in {board.folds.max() + 1} folds, each image tested once and all pooled"
+    return (
+        f"{size}. MAE in years, the mean over seeds; its 95% interval resamples {people:,} "
+        f"{named}. The constant guess is this list's median age."
+    )
+
+
+def _over_folds(board: Board, entry: Entry) -> dict[str, float]:
+    if board.folds is None:
+        return {}
+    maes = np.bincount(board.folds, np.abs(entry.errors).mean(axis=0)) / np.bincount(board.folds)
+    return {"fold mean": maes.mean(), "fold SD": maes.std(ddof=1)}
+
+
+def _in_ranges(board: Board, entry: Entry) -> dict[str, float]:
+    scores = range_accuracy(board.labels.get(RANGE, ()), entry.predictions)
+    return {"exact %": scores[0], "one-off %": scores[1]} if scores else {}
 
 
 def _flags(entry: Entry) -> list[str]:
@@ -141,7 +174,7 @@ def _flags(entry: Entry) -> list[str]:
 def _differences(differences: Sequence[Difference]) -> Table:
     def verdict(difference: Difference) -> str:
         if difference.low <= 0:
-            return "cannot be told apart"
+            return "undecided"
         return "better" if difference.seed_noise_known else "better; seed noise unknown"
 
     return Table(
