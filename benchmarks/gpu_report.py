@@ -53,7 +53,7 @@ class Side:
 
 
 def sides_of(model: str, ours_options: Sequence[str]) -> list[Side]:
-    """Stock's ways first, and our default last."""
+    """Stock's ways first, and ours last."""
     workers = [
         f"{s}_dataloader.num_workers={max(usable_cores() - 2, 2)}" for s in ("train", "test")
     ]
@@ -64,8 +64,8 @@ def sides_of(model: str, ours_options: Sequence[str]) -> list[Side]:
     return [
         stock,
         replace(stock, name="stock with `--amp`", flags=["--amp"], is_tested=False),
-        replace(ours, name="ours, no graphs", options=["cuda_graphs=False"], is_tested=False),
-        replace(ours, epochs=6),
+        replace(ours, name="ours, no graphs", options=[*ours_options, "cuda_graphs=False"]),
+        replace(ours, name="ours, graphs", options=[*ours_options, "cuda_graphs=auto"], epochs=6),
     ]
 
 

@@ -4,7 +4,8 @@ runner_type = "AgeRunner"
 
 device = "auto"
 precision = "auto"
-cuda_graphs = "auto"
+# "auto" replays each step as CUDA graphs. It is off because it is unmeasured on a GPU.
+cuda_graphs = False
 compile_mode = None
 randomness = dict(seed=0)
 

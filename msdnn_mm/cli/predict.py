@@ -5,7 +5,9 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +18,13 @@ from msdnn_mm.faces.photos import SUFFIXES, find_photos, read_photo
 from msdnn_mm.formats.calibration import DEFAULT_LEVEL
 from msdnn_mm.inference.annotation import draw_faces
 from msdnn_mm.inference.claims import Evidence
-from msdnn_mm.inference.estimator import AgeEstimator
+from msdnn_mm.inference.estimator import FACES_AT_ONCE, AgeEstimator
 from msdnn_mm.inference.results import ADULT_AGE, Face
 from msdnn_mm.inference.writers import WRITERS, PhotoResult, ResultWriter
 from msdnn_mm.utils.console import output_reader_gone
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import check_outputs, printable, spooled_open, write_results
-from msdnn_mm.utils.parallel import ordered_map
+from msdnn_mm.utils.parallel import in_groups, ordered_map
 from msdnn_mm.utils.text import file_name
 from msdnn_mm.weights.model_file import find_weights
 
@@ -54,7 +56,11 @@ def run(options: argparse.Namespace) -> int:
     estimator = AgeEstimator(
         options.model, level=options.level, min_face=options.min_face, device=options.device
     )
-    results = ordered_map(lambda path: _process(path, estimator, options), _photos(options))
+    # A drawing needs its whole picture kept, so those go one at a time.
+    groups = in_groups(
+        _photos(options), FACES_AT_ONCE if options.cropped and not options.draw else 1
+    )
+    results = chain.from_iterable(ordered_map(partial(_process_all, estimator, options), groups))
     count, failed = 0, 0
     with ExitStack() as open_files:
         writers = _open_writers(options, estimator.evidence, open_files)
@@ -131,6 +137,17 @@ def _progress(options: argparse.Namespace) -> Any:
     from tqdm import tqdm  # A tenth of the whole run for a single photo.
 
     return tqdm(total=sum(1 for _ in _photos(options)), unit="photo", leave=False)
+
+
+def _process_all(
+    estimator: AgeEstimator, options: argparse.Namespace, paths: list[Path]
+) -> list[PhotoResult]:
+    """Several crops in one pass of the model, unless one of them needs its own error."""
+    if len(paths) > 1:
+        with suppress(InputError):
+            found = estimator.predict(paths, cropped=True)
+            return list(map(PhotoResult, map(str, paths), found))
+    return [_process(path, estimator, options) for path in paths]
 
 
 def _process(path: Path, estimator: AgeEstimator, options: argparse.Namespace) -> PhotoResult:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 from filelock import FileLock
@@ -15,7 +15,7 @@ from msdnn_mm.datasets.records import Record
 from msdnn_mm.locations import cache_root
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import digest
-from msdnn_mm.utils.parallel import ordered_map
+from msdnn_mm.utils.parallel import in_groups, ordered_map
 
 # Part of every folder's name: raise it when this layout changes.
 VERSION = 3
@@ -122,10 +122,10 @@ class ImageCache:
 
     def _append(self, missing: dict[bytes, Record], compute: ComputeAll) -> dict[bytes, str]:
         errors, done = {}, zip(missing, compute(list(missing.values())), strict=True)
-        results = iter(tqdm(done, self._kind, len(missing), unit="image", mininterval=1, delay=1))
+        results = tqdm(done, self._kind, len(missing), unit="image", mininterval=1, delay=1)
         try:
             with self._data.open("ab") as data, self._index.open("ab") as index:
-                while chunk := list(islice(results, _COMMIT_EVERY)):
+                for chunk in in_groups(results, _COMMIT_EVERY):
                     entries = b""
                     for key, result in chunk:
                         if isinstance(result, str):
@@ -153,5 +153,5 @@ def _on_every_core(compute: Compute, records: list[Record]) -> Iterator[Row | st
         except InputError as error:
             return str(error)
 
-    tasks = (records[i : i + _IMAGES_PER_TASK] for i in range(0, len(records), _IMAGES_PER_TASK))
+    tasks = in_groups(records, _IMAGES_PER_TASK)
     return chain.from_iterable(ordered_map(lambda task: list(map(attempt, task)), tasks))

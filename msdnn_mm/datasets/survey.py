@@ -39,14 +39,14 @@ class Survey:
 
         def measure(record: Record) -> tuple[np.ndarray, bytes]:
             image = read_photo(record.file)
-            if (face := detector.main_face(image)) is None:
+            if (face := detector.plain_main_face(image)) is None:
                 return np.zeros((9, 2)), b"\0"
             corner, side = centre_square(image)
             points = np.concatenate([face.landmarks, face.box.reshape(2, 2), [(0, 0), image.size]])
             return (points - corner) / side, b"\1"
 
         sample = sorted(records, key=lambda r: r.file)[:: len(records) // _SAMPLE_SIZE + 1]
-        cache = ImageCache("landmarks", faces.VERSION, (9, 2), "float32")
+        cache = ImageCache("survey", faces.VERSION, (9, 2), "float32")
         lookup = cache.fill(sample, measure)
         points = cache.open()[lookup.rows[lookup.notes[:, 0] > 0]]
         return cls(points[:, :5], points[:, 5:7], points[:, 7:], len(sample))

@@ -20,6 +20,7 @@ from msdnn_mm.engine.distillation import DistillationHook
 from msdnn_mm.engine.precision import runs_in_bf16
 from msdnn_mm.engine.visualization import AgeVisualizationHook
 from msdnn_mm.models import AgeDataPreprocessor, AgeRegressor, FrozenStages
+from msdnn_mm.utils.parallel import in_groups
 from msdnn_mm.weights.model_file import ModelFile
 
 _IMAGES_AT_ONCE_ON_A_CPU, _ON_A_GPU = 8, 128
@@ -115,6 +116,5 @@ def _batches(
     assert saved
     rows = dict(zip((r.content for r in part.records), saved.rows.tolist(), strict=True))
     at_once = _ON_A_GPU if on_cuda() else _IMAGES_AT_ONCE_ON_A_CPU
-    for start in range(0, len(records), at_once):
-        some = records[start : start + at_once]
+    for some in in_groups(records, at_once):
         yield torch.from_numpy(np.stack([saved.cache.read(rows[r.content]) for r in some]))

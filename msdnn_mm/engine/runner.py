@@ -62,7 +62,7 @@ class AgeRunner(OpenRunner):
     def from_cfg(cls, cfg: Config) -> "AgeRunner":
         replace_loaders()
         runner = super().from_cfg(with_weight_averaging(with_source_model(cfg)))
-        runner.register_hook(CudaGraphHook(runner.cfg.get("cuda_graphs", "auto")))
+        runner.register_hook(CudaGraphHook(runner.cfg.get("cuda_graphs", False)))
         return runner
 
     def build_model(self, model: Any) -> nn.Module:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from msdnn_mm.faces.detector import Detection, FaceDetector
+from msdnn_mm.faces.detector import FaceDetector
 from msdnn_mm.faces.photos import Photo, read_photo
 from msdnn_mm.formats.calibration import DEFAULT_LEVEL, check_level
 from msdnn_mm.inference.claims import Evidence
@@ -18,10 +18,10 @@ from msdnn_mm.inference.loading import open_model
 from msdnn_mm.inference.results import Face
 from msdnn_mm.utils.errors import InputError, shorten
 from msdnn_mm.utils.forking import delaying_forks
-from msdnn_mm.utils.parallel import ordered_map
+from msdnn_mm.utils.parallel import in_groups, ordered_map
 from msdnn_mm.weights.model_file import find_weights
 
-_FACES_AT_ONCE = 8
+FACES_AT_ONCE = 8
 _DEVICE_NAME = re.compile(r"[a-z]{3,16}(:\d{1,3})?")
 
 
@@ -92,66 +92,60 @@ class AgeEstimator:
         if cropped and boxes is not None:
             raise InputError("Pass boxes or cropped=True, not both.")
         if not isinstance(photos, list | tuple):
-            return self._predict_one(photos, boxes, cropped)
+            return self._of_crops([photos])[0] if cropped else self._of_photo(photos, boxes)
+        if cropped:
+            groups = ordered_map(self._of_crops, in_groups(photos, FACES_AT_ONCE))
+            return [faces for group in groups for faces in group]
         if boxes is not None and len(boxes) != len(photos):
             raise InputError(f"{len(photos)} photos need as many lists of boxes, not {len(boxes)}.")
         pairs = zip(photos, [None] * len(photos) if boxes is None else boxes, strict=True)
-        return list(ordered_map(lambda pair: self._predict_one(*pair, cropped), pairs))
+        return list(ordered_map(lambda pair: self._of_photo(*pair), pairs))
 
     @delaying_forks()
-    def _predict_one(self, photo: Photo, boxes: ArrayLike | None, cropped: bool) -> list[Face]:
+    def _of_photo(self, photo: Photo, boxes: ArrayLike | None) -> list[Face]:
         image = read_photo(photo)
-        if cropped:
-            (age,), (spread,) = self._network(self._framing.crop(image)[None])
-            return [
-                self._face(age, spread, box=(0.0, 0.0, float(image.width), float(image.height)))
-            ]
         if boxes is None:
             found = self._detector.detect(image)
         else:
             found = self._detector.describe(image, _checked_boxes(boxes, image))
         faces = []
-        for start in range(0, len(found), _FACES_AT_ONCE):
-            faces += self._faces_at(image, found[start : start + _FACES_AT_ONCE])
+        for detections in in_groups(found, FACES_AT_ONCE):
+            crops = [self._framing.crop(image, detection.landmarks) for detection in detections]
+            places = [
+                (tuple(each.box.tolist()), tuple(map(tuple, each.landmarks.tolist())), each.score)
+                for each in detections
+            ]
+            faces += self._faces(crops, places)
         return faces
 
-    def _faces_at(self, image: Image.Image, detections: list[Detection]) -> list[Face]:
-        crops = [self._framing.crop(image, detection.landmarks) for detection in detections]
-        ages, spreads = self._network(np.stack(crops))
-        return [
-            self._face(
-                age,
-                spread,
-                box=tuple(detection.box.tolist()),
-                landmarks=tuple(map(tuple, detection.landmarks.tolist())),
-                score=detection.score,
-            )
-            for detection, age, spread in zip(detections, ages, spreads, strict=True)
-        ]
+    @delaying_forks()
+    def _of_crops(self, photos: Sequence[Photo]) -> list[list[Face]]:
+        crops, places = [], []
+        for image in map(read_photo, photos):
+            crops.append(self._framing.crop(image))
+            places.append(((0.0, 0.0, float(image.width), float(image.height)), None, None))
+        return [[face] for face in self._faces(crops, places)]
 
-    def _face(
-        self,
-        age: float,
-        spread: float,
-        *,
-        box: tuple[float, float, float, float],
-        landmarks: tuple[tuple[float, float], ...] | None = None,
-        score: float | None = None,
-    ) -> Face:
-        interval = None
+    def _faces(self, crops: list[np.ndarray], places: Sequence[tuple]) -> list[Face]:
+        """A face for each crop, whose place is its box, landmarks and score."""
+        ages, spreads = self._network(np.stack(crops))
+        intervals: list[Any] = [None] * len(crops)
         if calibration := self.evidence.calibration:
-            ((low, high),) = calibration.intervals(np.array([age]), np.array([spread]), self._level)
-            interval = (float(low), float(high))
-        return Face(
-            box=box,
-            landmarks=landmarks,
-            score=score,
-            age=float(age),
-            interval=interval,
-            model_age_range=self.evidence.age_range,
-            _spread=float(spread),
-            _evidence=self.evidence,
-        )
+            intervals = list(map(tuple, calibration.intervals(ages, spreads, self._level).tolist()))
+        rows = zip(places, ages.tolist(), intervals, spreads.tolist(), strict=True)
+        return [
+            Face(
+                box=box,
+                landmarks=landmarks,
+                score=score,
+                age=age,
+                interval=interval,
+                model_age_range=self.evidence.age_range,
+                _spread=spread,
+                _evidence=self.evidence,
+            )
+            for (box, landmarks, score), age, interval, spread in rows
+        ]
 
 
 def _checked_boxes(boxes: ArrayLike, image: Image.Image) -> np.ndarray:

@@ -27,6 +27,13 @@ def in_worker() -> bool:
     return threading.current_thread().name.startswith(_WORKER_NAME)
 
 
+def in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """The items in order, ``size`` at a time."""
+    remaining = iter(items)
+    while group := list(islice(remaining, size)):
+        yield group
+
+
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like ``map``, on every core, reading only a few items ahead."""
     remaining = iter(items)

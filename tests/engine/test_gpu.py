@@ -64,7 +64,7 @@ def test_graphs_change_no_weight_and_no_score(tmp_path, make_runner, replays, op
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, make_runner, full_disk):
-    options = [*EXACT, "train_cfg.max_epochs=4"]
+    options = [*EXACT, "train_cfg.max_epochs=4", "cuda_graphs=auto"]
     make_runner(tmp_path / "whole", *options).train()
     free = full_disk(after=6)
     with pytest.raises(OSError, match="No space"):
@@ -147,7 +147,13 @@ def test_a_distributed_run_replays_graphs_and_learns(tmp_path, root, tiny, monke
     monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=":")
     monkeypatch.setenv("PORT", "29614")
     command = [root / "tools/dist_train.sh", "msdnn_fast_csv", "1", "--work-dir", tmp_path]
-    command += ["--cfg-options", *tiny, "log_level=INFO", "train_cfg.max_epochs=20"]
+    command += [
+        "--cfg-options",
+        *tiny,
+        "log_level=INFO",
+        "cuda_graphs=auto",
+        "train_cfg.max_epochs=20",
+    ]
     command += ["optim_wrapper.optimizer.lr=3e-3", "model.data_preprocessor.augments=[]"]
     log = subprocess.check_output(command, text=True)
     assert "AgeRegressor replays CUDA graphs" in log

@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 import torch
 
 from msdnn_mm import InputError
+from msdnn_mm.engine.configs import load_config
 from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 from msdnn_mm.weights.mm_loaders import load_checkpoint
 from msdnn_mm.weights.model_file import ModelFile
@@ -272,3 +274,13 @@ def test_a_student_learns_from_its_teacher_alone(tmp_path, trained, synthetic, m
     runner = make_runner(tmp_path, *options, custom_hooks=hook)
     runner.train()
     assert runner.message_hub.get_info("best_score") < 15  # The constant 45 scores over 20.
+
+
+def test_the_workers_that_a_gpu_gets_serve_the_same_batches(tmp_path, make_runner):
+    plain = make_runner(tmp_path / "plain", "device=cpu", "model.data_preprocessor.augments=[]")
+    plain.train()
+    # As Windows and macOS hand a dataset to a worker.
+    dataset = pickle.loads(pickle.dumps(plain.train_dataloader.dataset))
+    settings = load_config("msdnn_fast_csv").val_dataloader | {"dataset": dataset, "num_workers": 2}
+    faces = torch.cat([batch["faces"] for batch in plain.build_dataloader(settings)])
+    assert faces.equal(torch.stack([item["faces"] for item in plain.train_dataloader.dataset]))
