@@ -14,11 +14,23 @@ PREDICT = [
     'pi-heif>=0.18; python_version < "3.15"',
     "tqdm>=4.66",
 ]
+# PyAV's wheels bring FFmpeg with GPL encoders.
+VIDEO = ["av>=17"]
+SERVE = [
+    "fastapi>=0.115",
+    "fastapi-offline>=1.7",
+    "httptools>=0.6",
+    "python-multipart>=0.0.18",
+    "starlette>=0.46",
+    "uvicorn>=0.30",
+]
+# The large model's backbone comes from the hub, and ONNX Runtime reads it in place.
+LARGE = ["huggingface_hub>=0.24", "onnxruntime>=1.23"]
 # What the plugin adds to an environment that already has MMPretrain.
 PLUGIN = [
     "beautifulsoup4>=4.12",
     "filelock>=3.15",
-    "huggingface_hub>=0.24",
+    *LARGE,
     "jinja2>=3.1",
     "matplotlib>=3.8",
     "onnx>=1.17,<2",
@@ -69,13 +81,16 @@ setup(
         if "__pycache__" not in name
     ],
     package_dir={"msdnn_mm": "msdnn_mm", "msdnn_mm.configs": "configs"},
-    package_data={"": ["py.typed", "*.pyi", "*.onnx", "*.j2", "*.yaml", "NOTICE"]},
+    package_data={"": ["py.typed", "*.pyi", "*.onnx", "*.html", "*.j2", "*.yaml", "NOTICE"]},
     install_requires=PREDICT,
     extras_require={
         "heic": ["pillow-heif>=0.18"],
+        "large": LARGE,
+        "video": VIDEO,
+        "serve": SERVE,
         "plugin": PLUGIN,
         "train": PLUGIN + MMPRETRAIN,
-        "dev": PLUGIN + MMPRETRAIN + DEVELOP,
+        "dev": PLUGIN + MMPRETRAIN + VIDEO + SERVE + DEVELOP,
     },
     entry_points={"console_scripts": ["msdnn = msdnn_mm.cli.main:main"]},
 )

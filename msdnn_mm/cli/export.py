@@ -12,11 +12,14 @@ from msdnn_mm.weights.model_file import ModelFile, find_weights, is_export
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("checkpoint", help="a checkpoint, or a work folder for its best one")
+    parser.add_argument("checkpoint", help="a checkpoint, a work folder, shipped or large")
     parser.add_argument("out", type=Path, help="the .onnx file to write")
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--int8", action="store_true", help="quantise, using the training images")
     size.add_argument("--half-weights", action="store_true", help="store weights in 16 bits")
+    size.add_argument(
+        "--without-backbone", action="store_true", help="leave a frozen backbone on the hub"
+    )
     parser.add_argument("--config", help="its config, if the data moved or the stock runner ran")
     parser.add_argument(
         "--custom-imports",
@@ -50,7 +53,9 @@ def run(options: argparse.Namespace) -> int:
             f"{source} was tested through a pipeline of its own, which a file cannot carry. "
             "Train with no pipeline on the validation and test sets."
         )
-    graph, difference = export(CropsToAges(model), description.framing.size, options.half_weights)
+    graph, difference = export(
+        CropsToAges(model), description.framing.size, options.half_weights, options.without_backbone
+    )
     print(f"The graph agrees with PyTorch within {difference:.5f} years.")
     if options.int8:
         graph, calibration, report = quantise(graph, *train_and_val(description, config))

@@ -10,7 +10,8 @@ from msdnn_mm.utils.errors import InputError, without_huge_input
 from msdnn_mm.utils.partials import removing_partials_on_termination
 
 COMMANDS = {
-    "predict": "estimate ages in photos",
+    "predict": "estimate ages in photos and videos",
+    "serve": "estimate ages over HTTP, with a page to try it on",
     "train": "train from a config, with MMPretrain's flags",
     "test": "test a checkpoint and save its predictions, with MMPretrain's flags",
     "prepare": "align a config's images ahead of training",

@@ -3,64 +3,46 @@
 import argparse
 import os
 import sys
-import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, nullcontext
 from functools import partial
-from itertools import chain
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
-from msdnn_mm.faces.drawing import encode_picture
-from msdnn_mm.faces.photos import SUFFIXES, find_photos, read_photo
-from msdnn_mm.formats.calibration import DEFAULT_LEVEL
-from msdnn_mm.inference.annotation import draw_faces
+from msdnn_mm.cli.estimators import add_estimator_options, open_estimator
+from msdnn_mm.faces import photos
 from msdnn_mm.inference.claims import Evidence
-from msdnn_mm.inference.estimator import FACES_AT_ONCE, AgeEstimator
-from msdnn_mm.inference.results import ADULT_AGE, Face
-from msdnn_mm.inference.writers import WRITERS, PhotoResult, ResultWriter
+from msdnn_mm.inference.files import FilePredictor
+from msdnn_mm.inference.video import reading
+from msdnn_mm.inference.writers import WRITERS, FileResult, ResultWriter
 from msdnn_mm.utils.console import output_reader_gone
 from msdnn_mm.utils.errors import InputError
-from msdnn_mm.utils.files import check_outputs, printable, spooled_open, write_results
-from msdnn_mm.utils.parallel import in_groups, ordered_map
+from msdnn_mm.utils.files import check_outputs, printable, spooled_open
 from msdnn_mm.utils.text import file_name
 from msdnn_mm.weights.model_file import find_weights
+
+_SUFFIXES = photos.SUFFIXES | reading.SUFFIXES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=Path, metavar="PATH", help="photos, or folders to search")
-    add("--model", default="shipped", help="an exported model, checkpoint or work folder")
+    add("paths", nargs="+", type=Path, metavar="PATH", help="photos, videos, or folders to search")
     add("--out", type=Path, help="write the results to this file, and show the table")
     add("--format", choices=WRITERS, help="of --out if given, else of the screen")
     add("--cropped", action="store_true", help="each image is one face crop: skip detection")
     add("--draw", type=Path, metavar="DIR", help="save annotated copies here")
-    add("--level", type=float, default=DEFAULT_LEVEL, help="of the intervals (default 0.9)")
-    add(
-        "--at-least",
-        type=float,
-        default=ADULT_AGE,
-        metavar="AGE",
-        help="give the probability of this age or over (default 18)",
-    )
-    add("--min-face", type=float, metavar="PIXELS", help="the smallest face to look for")
-    add("--device", help="cpu or cuda")
     add("--overwrite", action="store_true", help="replace earlier results")
+    add_estimator_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     _check_destinations(options)
-    warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # We have our own limit.
-    estimator = AgeEstimator(
-        options.model, level=options.level, min_face=options.min_face, device=options.device
-    )
-    # A drawing needs its whole picture kept, so those go one at a time.
-    groups = in_groups(
-        _photos(options), FACES_AT_ONCE if options.cropped and not options.draw else 1
-    )
-    results = chain.from_iterable(ordered_map(partial(_process_all, estimator, options), groups))
+    estimator = open_estimator(options)
+    drawn_at = partial(_drawn_at, options) if options.draw else None
+    predictor = FilePredictor(estimator, options.cropped, drawn_at, options.overwrite)
+    passed_over: list[Path] = []
+    results = predictor.results(_files(options, passed_over))
     count, failed = 0, 0
     with ExitStack() as open_files:
         writers = _open_writers(options, estimator.evidence, open_files)
@@ -73,6 +55,9 @@ def run(options: argparse.Namespace) -> int:
                 progress.update()
             if output_reader_gone() and not (options.out or options.draw):
                 return 1  # The reader, such as `head`, has what it wants.
+        if passed_over:
+            fix = 'To read them, run in the checkout: pip install ".[video]"'
+            print(f"{len(passed_over)} videos were passed over. {fix}", file=sys.stderr)
         if not count:
             raise InputError(f"There are no photos in {', '.join(map(str, options.paths))}.")
     if failed:
@@ -93,7 +78,7 @@ def _open_writers(
     ]
 
 
-def _report(result: PhotoResult, writers: list[ResultWriter], is_first: bool) -> None:
+def _report(result: FileResult, writers: list[ResultWriter], is_first: bool) -> None:
     if result.error:
         print(printable(result.error), file=sys.stderr)
     for writer in writers:
@@ -104,8 +89,10 @@ def _report(result: PhotoResult, writers: list[ResultWriter], is_first: bool) ->
 
 def _check_destinations(options: argparse.Namespace) -> None:
     if options.out:
-        if options.out.suffix.lower() in SUFFIXES:
-            raise InputError(f"{options.out} is a picture's name. --out writes .csv or .jsonl.")
+        if options.out.suffix.lower() in _SUFFIXES:
+            raise InputError(
+                f"{options.out} is a picture's or video's name. --out writes .csv or .jsonl."
+            )
         check_outputs(
             [options.out], [*options.paths, find_weights(options.model)], options.overwrite
         )
@@ -123,12 +110,20 @@ def _steps_to(path: Path) -> list[str]:
     return [step for step in (file_name(drive), *rest.split(os.path.sep)) if step]
 
 
-def _photos(options: argparse.Namespace) -> Iterator[Path]:
-    drawn = options.draw and options.draw.resolve()
+def _drawn_at(options: argparse.Namespace, path: Path) -> Path:
+    return options.draw.joinpath(*_steps_to(path)[options.shared_steps :])
+
+
+def _files(options: argparse.Namespace, passed_over: list[Path]) -> Iterator[Path]:
+    """The files to read. A folder's videos go to ``passed_over`` if they cannot be."""
+    drawn, reads_video = options.draw and options.draw.resolve(), find_spec("av")
+    suffixes = photos.SUFFIXES if options.cropped else _SUFFIXES
     for path in options.paths:
-        for photo in find_photos(path) if path.is_dir() else [path]:
-            if not (drawn and photo.resolve().is_relative_to(drawn)):
-                yield photo
+        for file in photos.find_photos(path, suffixes) if path.is_dir() else [path]:
+            if file != path and reading.is_video(file) and not reads_video:
+                passed_over.append(file)
+            elif not (drawn and file.resolve().is_relative_to(drawn)):
+                yield file
 
 
 def _progress(options: argparse.Namespace) -> Any:
@@ -136,30 +131,4 @@ def _progress(options: argparse.Namespace) -> Any:
         return None
     from tqdm import tqdm  # A tenth of the whole run for a single photo.
 
-    return tqdm(total=sum(1 for _ in _photos(options)), unit="photo", leave=False)
-
-
-def _process_all(
-    estimator: AgeEstimator, options: argparse.Namespace, paths: list[Path]
-) -> list[PhotoResult]:
-    """Several crops in one pass of the model, unless one of them needs its own error."""
-    if len(paths) > 1:
-        with suppress(InputError):
-            found = estimator.predict(paths, cropped=True)
-            return list(map(PhotoResult, map(str, paths), found))
-    return [_process(path, estimator, options) for path in paths]
-
-
-def _process(path: Path, estimator: AgeEstimator, options: argparse.Namespace) -> PhotoResult:
-    faces: list[Face] = []
-    try:
-        picture = read_photo(path)
-        faces = estimator.predict(picture, cropped=options.cropped)
-        if options.draw:
-            draw_faces(picture, faces, estimator.evidence)
-            # The whole name is kept, so that a.png and a.jpg stay two pictures.
-            target = Path(f"{options.draw.joinpath(*_steps_to(path)[options.shared_steps :])}.jpg")
-            write_results({target: encode_picture(picture, "JPEG")}, [path], options.overwrite)
-    except InputError as error:
-        return PhotoResult(str(path), faces, str(error))
-    return PhotoResult(str(path), faces)
+    return tqdm(total=sum(1 for _ in _files(options, [])), unit="file", leave=False)

@@ -26,7 +26,7 @@ class Crops:
 
 @dataclass(frozen=True)
 class SavedView:
-    """A frozen backbone's features of one version of each crop: a cache, and each record's row."""
+    """A frozen backbone's features of one version of each crop: a cache, and rows (-1 for none)."""
 
     cache: ImageCache
     rows: np.ndarray

@@ -104,7 +104,7 @@ class AgeDataset(BaseDataset):
         sample = {key: entry[key] for key in _SAMPLE_KEYS} | {RANGE: entry.get(RANGE, "")}
         part = self.parts[entry["part"]]
         if part.views:
-            view = random.choice(part.views)
+            view = random.choice([each for each in part.views if each.rows[entry["place"]] >= 0])
             features = torch.from_numpy(view.cache.read(int(view.rows[entry["place"]])))
             return {"features": features, "data_samples": sample}
         if crops := part.crops:

@@ -20,6 +20,7 @@ from msdnn_mm.utils.text import first_few
 LOCATING = (
     *("data_root", "name", "ann_file", "lists", "table", "protocol", "cropped", "age_range"),
     *("split_seed", "person_column", "age_column", "folds", "fold", "split_number", "label"),
+    "most_training_images",
 )
 
 Item = TypeVar("Item")
@@ -51,7 +52,13 @@ class Selection:
     def parts(self) -> list["Part"]:
         """One part, or one for each value of a ``source`` column. Nothing is cropped."""
         listing = self.source.listing(self.split)
-        sets = by_source_column(listing.checked(), self.source.set_name)
+        records, most = listing.checked(), self.source.most_training_images
+        if most is not None and self.split == "train":
+            if not (isinstance(most, int) and most > 0):
+                raise InputError(f"most_training_images is a count of 1 or more, not {most!r}.")
+            kept = set(sorted(record.content for record in records)[:most])
+            records = [record for record in records if record.content in kept]
+        sets = by_source_column(records, self.source.set_name)
         return [Part(self, name, records, listing) for name, records in sets.items()]
 
 

@@ -117,8 +117,9 @@ class CoralSource(Source):
     """A set that CORAL published lists for.
 
     Args:
-        protocol: ``coral`` for those lists, which the paper uses, or ``disjoint`` for a seeded
-            split with no person or repeated picture on both sides.
+        protocol: ``coral`` for those lists, which the paper uses, ``disjoint`` for a seeded split
+            with no person or repeated picture on both sides, or ``folder`` for the lists in the
+            set's folder, and that split if it has none.
     """
 
     NAMING: ClassVar[names.Naming]
@@ -127,17 +128,19 @@ class CoralSource(Source):
     protocol: str = "coral"
 
     def __post_init__(self) -> None:
-        if self.protocol not in ("coral", "disjoint"):
-            raise InputError(f"The protocol is 'coral' or 'disjoint', not {self.protocol!r}.")
+        if self.protocol not in ("coral", "disjoint", "folder"):
+            raise InputError(f"The protocol is coral, disjoint or folder, not {self.protocol!r}.")
 
     def title(self, set_name: str) -> str:
         title = super().title(set_name)
         return f"{title} disjoint" if self.protocol == "disjoint" else title
 
     def list_split(self, split: str) -> Listing:
-        if self.protocol == "disjoint" and self.list_folder:
+        if self.protocol != "coral" and self.list_folder:
             return self.located(*self.read(self.list_folder / f"{split}.csv"))
-        if self.protocol == "disjoint":
+        if self.protocol == "folder" and (self.root / "train.csv").is_file():
+            return self.located(*self.read(self.root / f"{split}.csv"))
+        if self.protocol != "coral":
             return self._disjoint[split]
         folder = self.list_folder or self.root.absolute().parent / "coral_splits"
         path = folder / f"{self.FOLDER}_{'valid' if split == 'val' else split}.csv"

@@ -40,6 +40,7 @@ class Source:
         age_column: The column of the ages, where several could be.
         people: The set whose people it names. Give it to sources that share their subjects.
         age_range: Keep only ages from the first to the second, inclusive.
+        most_training_images: Keep no more of its training list, as a sample that never changes.
         split_seed: The seed of a split that has to be made.
         folds: Pool all its splits and divide them into this many folds, or by ``people``.
         fold: Which of those is tested, from 0.
@@ -67,6 +68,7 @@ class Source:
     age_column: str | None = None
     people: str | None = None
     age_range: Sequence[float] | None = None
+    most_training_images: int | None = None
     split_seed: int = 0
     folds: int | str | None = None
     fold: int = 0

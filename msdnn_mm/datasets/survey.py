@@ -8,7 +8,7 @@ import numpy as np
 from msdnn_mm import faces
 from msdnn_mm.datasets.cache import ImageCache
 from msdnn_mm.datasets.records import Record
-from msdnn_mm.faces.detector import FaceDetector
+from msdnn_mm.faces.detector import FaceDetector, most_prominent
 from msdnn_mm.faces.framing import Template, as_template, centre_square
 from msdnn_mm.faces.photos import read_photo
 
@@ -39,7 +39,7 @@ class Survey:
 
         def measure(record: Record) -> tuple[np.ndarray, bytes]:
             image = read_photo(record.file)
-            if (face := detector.plain_main_face(image)) is None:
+            if (face := most_prominent(detector.detect_upright(image), image.size)) is None:
                 return np.zeros((9, 2)), b"\0"
             corner, side = centre_square(image)
             points = np.concatenate([face.landmarks, face.box.reshape(2, 2), [(0, 0), image.size]])

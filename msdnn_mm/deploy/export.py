@@ -11,8 +11,10 @@ from onnx import helper, numpy_helper
 
 from msdnn_mm.compat.swin import traceable_swin
 from msdnn_mm.datasets.synthetic import draw_face
+from msdnn_mm.deploy.hub_weights import refer_to_hub
 from msdnn_mm.faces.runtime import Network
 from msdnn_mm.formats.description import KEY, Description
+from msdnn_mm.models.backbones.frozen import FrozenStages
 from msdnn_mm.models.crops_to_ages import CropsToAges
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.weights.onnx_weights import HALF_SUFFIX
@@ -20,14 +22,20 @@ from msdnn_mm.weights.onnx_weights import HALF_SUFFIX
 TOLERANCE_YEARS = 0.01
 
 
-def export(network: CropsToAges, size: int, half_weights: bool) -> tuple[onnx.ModelProto, float]:
+def export(
+    network: CropsToAges, size: int, half_weights: bool, without_backbone: bool = False
+) -> tuple[onnx.ModelProto, float]:
     """The graph, and its largest difference from PyTorch in years.
 
     Args:
         network: The model. With ``half_weights``, its weights are rounded in place.
         size: The side of its crops.
         half_weights: Whether to store weights in 16 bits. They are still used in 32.
+        without_backbone: Whether to leave a frozen backbone's weights on the hub.
     """
+    backbone = network.model.backbone
+    if without_backbone and not isinstance(backbone, FrozenStages):
+        raise InputError("--without-backbone needs a frozen backbone, as in msdnn_frozen_csv.")
     large = {name: w for name, w in network.named_parameters() if half_weights and w.ndim > 1}
     for weight in large.values():
         weight.data = weight.data.half().float()
@@ -35,6 +43,8 @@ def export(network: CropsToAges, size: int, half_weights: bool) -> tuple[onnx.Mo
     crops = np.array([draw_face(age, random).resize((size, size)) for age in (3, 20, 35, 55, 80)])
     graph = _trace(network, torch.tensor(crops[:2]))
     _store_as_half(graph, set(large))
+    if without_backbone:
+        refer_to_hub(graph, backbone.foundation.file)
     exported, expected = Network(graph.SerializeToString()), network.run(crops)[0]
     # Two batch sizes that it was not traced with.
     actual = np.concatenate([exported(crops[:1])[0], exported(crops[1:])[0]])

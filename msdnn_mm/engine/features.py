@@ -1,8 +1,10 @@
 """The ``saved_views`` setting: running a frozen backbone once, into the cache."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from msdnn_mm.engine.distillation import DistillationHook
 from msdnn_mm.engine.precision import runs_in_bf16
 from msdnn_mm.engine.visualization import AgeVisualizationHook
 from msdnn_mm.models import AgeDataPreprocessor, AgeRegressor, FrozenStages
+from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.parallel import in_groups
 from msdnn_mm.weights.model_file import ModelFile
 
@@ -47,12 +50,19 @@ def with_saved_features(
     augments = (runner.cfg.model.get("data_preprocessor") or {}).get("augments", ())
     saver, parts = FeatureSaver(model, augments, runs_in_bf16(runner.cfg)), dict(data.plan.parts)
     for name in filter(data.serves_plain_crops, names):
-        numbers = range(views if name == "train" and augments else 1)
+        shares = _shares(views if name == "train" and augments else 1)
         parts[name] = [
-            replace(part, views=[saver.view(part, number) for number in numbers])
+            replace(part, views=[saver.view(part, *each) for each in enumerate(shares)])
             for part in parts[name]
         ]
     return replace(data, plan=DataPlan(parts))
+
+
+def _shares(views: float) -> list[float]:
+    """The share of the faces that gets each view: for 2.25, all, all and a quarter."""
+    if not views >= 1:
+        raise InputError(f"saved_views is 1 or more, or 0 to save none, not {views}.")
+    return [min(views - number, 1) for number in range(math.ceil(views))]
 
 
 @dataclass(frozen=True)
@@ -76,19 +86,22 @@ class FeatureSaver:
         is_ours = isinstance(model.data_preprocessor, AgeDataPreprocessor)
         return is_frozen and is_ours and not model.flip_average
 
-    def view(self, part: Part, number: int = 0) -> SavedView:
+    def view(self, part: Part, number: int = 0, share: float = 1) -> SavedView:
         """View 0 is of the crops as they are. Each other is one draw of the augmentation."""
         assert part.crops
         backbone, preprocessor = self.model.backbone, self.model.data_preprocessor
         settings = [
             part.crops.cache.folder.name,
-            [backbone.foundation.sha256, backbone.img_size, backbone.out_indices, self.in_bf16],
+            [backbone.foundation.file.sha256, backbone.img_size, self.in_bf16],
             [preprocessor.gain.tolist(), preprocessor.offset.tolist()],
             [number, list(self.augments)] if number else None,
         ]
-        cache = ImageCache("features", settings, (sum(backbone.stage_channels),), "float16", 0)
-        lookup = cache.fill_together(part.records, partial(self._features, part, number))
-        return SavedView(cache, lookup.rows)
+        cache = ImageCache("features", settings, backbone.saved_shape, "float16", 0)
+        # Chosen by content, so that every run gives the view to the same faces.
+        chosen = np.array([record.content[-1] < 256 * share for record in part.records])
+        records, rows = list(compress(part.records, chosen)), np.full(len(chosen), -1)
+        rows[chosen] = cache.fill_together(records, partial(self._features, part, number)).rows
+        return SavedView(cache, rows)
 
     def inputs(self, part: Part, records: Sequence[Record]) -> Iterator[torch.Tensor]:
         """What any model takes for some of a part's faces, in batches: features, if it can."""
@@ -105,8 +118,9 @@ class FeatureSaver:
             with torch.no_grad(), torch.random.fork_rng(gpus):
                 torch.manual_seed(number * 1_000_003 + index)
                 images = self.model.data_preprocessor({"faces": crops}, bool(number))["inputs"]
-                stages = self.model.backbone(images.bfloat16() if self.in_bf16 else images)
-            yield from ((row, b"") for row in torch.cat(stages, dim=1).cpu().numpy())
+                images = images.bfloat16() if self.in_bf16 else images
+                blocks = self.model.backbone.every_block(images)
+            yield from ((row, b"") for row in blocks.cpu().numpy())
 
 
 def _batches(

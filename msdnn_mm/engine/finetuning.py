@@ -17,10 +17,16 @@ def with_source_model(config: Config) -> Config:
     config, source = copy.deepcopy(config), config.finetune_from
     if not config.get("load_from") and not config.get("resume"):
         config.load_from = source
-    described = open_source(config.get("load_from") or source).description
+    weights = config.get("load_from") or source
+    described = open_source(weights).description
     if described is None or described.framing is None:
         raise InputError(f"{source} does not describe its model. Use load_from instead.")
     model = only_known_layers(described.model, source)
+    if weights == source and model.get("head", {}).get("type") == "AgePriorHead":
+        # The prior was for the source's own sets. A plain head learns that of the new photos.
+        is_wanted = config.model.head.get("type") == "AgePriorHead"
+        plain = {key: value for key, value in model["head"].items() if key != "prior"}
+        model["head"] = config.model.head if is_wanted else plain | {"type": "AgeDistributionHead"}
     augments = config.model.get("data_preprocessor", {}).get("augments", [])
     model["data_preprocessor"] = model.get("data_preprocessor", {}) | {"augments": augments}
     if config.model.get("type") == "FlipAverageTTA":

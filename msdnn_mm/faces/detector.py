@@ -88,16 +88,13 @@ class FaceDetector:
         """The most prominent face."""
         return most_prominent(self.detect(image), image.size)
 
-    def plain_main_face(self, image: Image.Image) -> Detection | None:
-        """The same among upright faces in ordinary light. Finding none takes a sixth as long."""
+    def detect_upright(self, image: Image.Image) -> list[Detection]:
+        """The faces that are upright and not in shadow. Finding none takes a sixth as long."""
         if min(image.size) < SMALLEST_PHOTO:
-            return None
+            return []
         view = self._first_view(image)
         faces = self._cascade.search(view) or [self._cascade.close_up(view)]
-        found = [
-            _detection(f, f.box.clip(0, image.size * 2)) for f in faces if f.evidence > _ENOUGH
-        ]
-        return most_prominent(found, image.size)
+        return [_detection(f, f.box.clip(0, image.size * 2)) for f in faces if f.evidence > _ENOUGH]
 
     def _first_view(self, image: Image.Image) -> View:
         default = min(max(30, (image.width * image.height) ** 0.5 / 50), min(image.size) / 1.5)

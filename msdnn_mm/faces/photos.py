@@ -13,7 +13,7 @@ from typing import IO, TypeAlias, cast
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from msdnn_mm.utils.errors import InputError, shorten
+from msdnn_mm.utils.errors import InputError, TooLargeError, shorten
 
 Photo: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | np.ndarray
 
@@ -24,13 +24,14 @@ SUFFIXES = frozenset(
 )
 # Pillow's other readers include one that hands the file to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
-_TOO_LARGE = f"is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
 # pillow-heif has the newer decoder, but brings a GPL encoder, so it is only an extra.
 _HEIF_READERS = ("pillow_heif", "pi_heif")
 _URL_OR_BASE64 = re.compile(r"data:|https?://|[\w+/=\s-]{1000}", re.ASCII)
 
 
-def read_photo(photo: Photo, enough: int | None = None) -> Image.Image:
+def read_photo(
+    photo: Photo, enough: int | None = None, max_pixels: int = MAX_PIXELS
+) -> Image.Image:
     """Decode a path, bytes, binary file, PIL image or RGB array, and apply its EXIF rotation.
 
     With ``enough``, a JPEG may be decoded at a smaller scale, down to that many pixels a side.
@@ -38,18 +39,18 @@ def read_photo(photo: Photo, enough: int | None = None) -> Image.Image:
     name = _name_of(photo)
     try:
         if isinstance(photo, np.ndarray):
-            return _upright_rgb(_from_array(photo), name)
+            return _upright_rgb(_from_array(photo), name, max_pixels)
         if isinstance(photo, Image.Image):
-            return _upright_rgb(photo, name)
+            return _upright_rgb(photo, name, max_pixels)
         with _stream_of(photo, name) as stream:
             image = _open(stream, name)
-            if enough and image.width * image.height <= MAX_PIXELS:
+            if enough and image.width * image.height <= max_pixels:
                 image.draft(None, (enough, enough))
-            return _upright_rgb(image, name)
+            return _upright_rgb(image, name, max_pixels)
     except InputError:
         raise
     except Image.DecompressionBombError:
-        raise InputError(f"{name} {_TOO_LARGE}") from None
+        raise _too_large(name, max_pixels) from None
     except UnidentifiedImageError:
         raise InputError(f"{name} is not an image in a known format. Save it as JPEG.") from None
     except Exception as error:  # Each decoder and metadata parser fails in its own way.
@@ -57,7 +58,7 @@ def read_photo(photo: Photo, enough: int | None = None) -> Image.Image:
         raise InputError(f"{name} cannot be read ({reason}). Check or replace it.") from None
 
 
-def find_photos(folder: Path) -> Iterator[Path]:
+def find_photos(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> Iterator[Path]:
     """Every picture under a folder in a stable order, without the files that systems hide."""
     for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
         real = Path(parent).resolve()
@@ -69,7 +70,7 @@ def find_photos(folder: Path) -> Iterator[Path]:
             and not real.is_relative_to((real / name).resolve())
         )
         for name in sorted(names):
-            if not name.startswith(".") and os.path.splitext(name)[1].lower() in SUFFIXES:
+            if not name.startswith(".") and os.path.splitext(name)[1].lower() in suffixes:
                 yield Path(parent, name)
 
 
@@ -144,9 +145,13 @@ def _from_array(array: np.ndarray) -> Image.Image:
     return Image.fromarray((array >> 8).astype(np.uint8) if array.dtype == np.uint16 else array)
 
 
-def _upright_rgb(image: Image.Image, name: str) -> Image.Image:
-    if image.width * image.height > MAX_PIXELS:
-        raise InputError(f"{name} {_TOO_LARGE}")
+def _too_large(name: str, limit: int) -> TooLargeError:
+    return TooLargeError(f"{name} is over the limit of {limit // 10**6} megapixels. Scale it down.")
+
+
+def _upright_rgb(image: Image.Image, name: str, max_pixels: int) -> Image.Image:
+    if image.width * image.height > max_pixels:
+        raise _too_large(name, max_pixels)
     image.load()
     if image.getexif().get(Image.ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(image)

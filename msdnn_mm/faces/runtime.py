@@ -11,6 +11,7 @@ import onnxruntime
 
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.forking import abandon_in_child, delaying_forks
+from msdnn_mm.utils.hub import HUB_FILES
 from msdnn_mm.utils.parallel import in_worker, usable_cores
 
 # All that can be done if the program imported ONNX Runtime before us; see utils/telemetry.py.
@@ -23,7 +24,7 @@ class Network:
     It survives a fork and pickling: each process starts sessions of its own.
 
     Args:
-        model: An ONNX file, or its bytes.
+        model: An ONNX file, or its bytes. Those may leave a backbone's weights in a hub's file.
         provider: The ONNX Runtime execution provider.
     """
 
@@ -60,6 +61,12 @@ class Network:
         options.enable_mem_pattern = False
         # An idle network's threads would otherwise spin on the next one's cores.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        mapped = self._hub_files()
+        if mapped:
+            sizes = [len(content) for content in mapped.values()]
+            options.add_external_initializers_from_files_in_memory(
+                list(mapped), list(mapped.values()), sizes
+            )
         session = onnxruntime.InferenceSession(self._model, options, providers=[self._provider])
         # ONNX Runtime turns to the CPU without a word when a provider fails, now or in a run.
         session.disable_fallback()
@@ -71,3 +78,9 @@ class Network:
         # This runs when the network is dropped, or else at exit.
         weakref.finalize(self, abandon_in_child, os.getpid(), session)
         return session
+
+    def _hub_files(self) -> dict[str, np.ndarray]:
+        """The contents of each that the model names."""
+        model = self._model if isinstance(self._model, bytes) else b""
+        named = [file for file in HUB_FILES.values() if file.alias.encode() in model]
+        return {file.alias: np.memmap(file.path(), mode="r") for file in named}

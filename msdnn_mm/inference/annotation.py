@@ -1,5 +1,7 @@
 """Results drawn on their photo."""
 
+from collections.abc import Sequence
+
 from PIL import Image, ImageDraw
 
 from msdnn_mm.faces.drawing import COLOUR, draw_label
@@ -7,7 +9,7 @@ from msdnn_mm.inference.claims import Evidence
 from msdnn_mm.inference.results import Face
 
 
-def draw_faces(picture: Image.Image, faces: list[Face], evidence: Evidence) -> None:
+def draw_faces(picture: Image.Image, faces: Sequence[Face], evidence: Evidence) -> None:
     """Draw each face's box, age and interval, and the model's age range if it is narrow."""
     for face in faces:
         ImageDraw.Draw(picture).rectangle(face.box, None, COLOUR, max(2, min(picture.size) // 300))

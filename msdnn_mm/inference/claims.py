@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from msdnn_mm.formats.calibration import Calibration
 from msdnn_mm.formats.description import Description
 from msdnn_mm.utils.errors import InputError
@@ -26,6 +28,14 @@ class Evidence:
     @classmethod
     def of(cls, description: Description) -> "Evidence":
         return cls(description.provenance.age_range, description.calibration)
+
+    def intervals(
+        self, ages: np.ndarray, spreads: np.ndarray, level: float
+    ) -> list[tuple[float, float] | None]:
+        """Each estimate's interval, or None for each if the model is not calibrated."""
+        if self.calibration is None:
+            return [None] * len(ages)
+        return list(map(tuple, self.calibration.intervals(ages, spreads, level).tolist()))
 
     def why_no_probability(self, age: float) -> str | None:
         """Why the model cannot say how likely ``age`` or over is; None if it can."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, overload
 
@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from msdnn_mm.faces.detector import FaceDetector
+from msdnn_mm.faces.detector import Detection, FaceDetector
 from msdnn_mm.faces.photos import Photo, read_photo
 from msdnn_mm.formats.calibration import DEFAULT_LEVEL, check_level
 from msdnn_mm.inference.claims import Evidence
 from msdnn_mm.inference.loading import open_model
-from msdnn_mm.inference.results import Face
+from msdnn_mm.inference.results import Face, Person, VideoError
+from msdnn_mm.inference.video.reading import Video
+from msdnn_mm.inference.video.sightings import Look, Sighting
+from msdnn_mm.inference.video.tracker import Tracker
 from msdnn_mm.utils.errors import InputError, shorten
 from msdnn_mm.utils.forking import delaying_forks
 from msdnn_mm.utils.parallel import in_groups, ordered_map
@@ -31,7 +34,8 @@ class AgeEstimator:
     It can be shared between threads, inherited through a fork, and pickled.
 
     Args:
-        model: An exported model, a checkpoint or a work folder. By default, the shipped model.
+        model: ``large``, an exported model, a checkpoint or a work folder. By default, the small
+            model that is called ``shipped``.
         level: The share of true ages that the intervals are to hold.
         min_face: The smallest face to look for, in pixels; see ``FaceDetector``.
         device: ``cpu`` or ``cuda``. By default a checkpoint uses a GPU if there is one.
@@ -101,6 +105,28 @@ class AgeEstimator:
         pairs = zip(photos, [None] * len(photos) if boxes is None else boxes, strict=True)
         return list(ordered_map(lambda pair: self._of_photo(*pair), pairs))
 
+    def predict_video(self, path: str | os.PathLike[str]) -> list[Person]:
+        """One result for each person in a video file, in order of appearance.
+
+        Raises:
+            VideoError: If it cannot be read to its end. The error's ``people`` has those so far.
+        """
+        video, tracker = Video(path), self.tracker()
+        for _ in tracker.follow(video):
+            pass
+        if video.problem:
+            raise VideoError(video.problem, tracker.people())
+        return tracker.people()
+
+    def tracker(self) -> Tracker:
+        """A new tracker, which takes one camera's frames one at a time."""
+        return Tracker(self._look_at, self.evidence, self._level)
+
+    @delaying_forks()
+    def _look_at(self, frame: Image.Image) -> Look:
+        aged = self._with_crops(frame, self._detector.detect_upright(frame))
+        return Look.of(frame, [Sighting.of(*pair, self._framing.template) for pair in aged])
+
     @delaying_forks()
     def _of_photo(self, photo: Photo, boxes: ArrayLike | None) -> list[Face]:
         image = read_photo(photo)
@@ -108,15 +134,18 @@ class AgeEstimator:
             found = self._detector.detect(image)
         else:
             found = self._detector.describe(image, _checked_boxes(boxes, image))
-        faces = []
+        return [face for face, _ in self._with_crops(image, found)]
+
+    def _with_crops(
+        self, image: Image.Image, found: list[Detection]
+    ) -> Iterator[tuple[Face, np.ndarray]]:
         for detections in in_groups(found, FACES_AT_ONCE):
             crops = [self._framing.crop(image, detection.landmarks) for detection in detections]
             places = [
                 (tuple(each.box.tolist()), tuple(map(tuple, each.landmarks.tolist())), each.score)
                 for each in detections
             ]
-            faces += self._faces(crops, places)
-        return faces
+            yield from zip(self._faces(crops, places), crops, strict=True)
 
     @delaying_forks()
     def _of_crops(self, photos: Sequence[Photo]) -> list[list[Face]]:
@@ -129,9 +158,7 @@ class AgeEstimator:
     def _faces(self, crops: list[np.ndarray], places: Sequence[tuple]) -> list[Face]:
         """A face for each crop, whose place is its box, landmarks and score."""
         ages, spreads = self._network(np.stack(crops))
-        intervals: list[Any] = [None] * len(crops)
-        if calibration := self.evidence.calibration:
-            intervals = list(map(tuple, calibration.intervals(ages, spreads, self._level).tolist()))
+        intervals = self.evidence.intervals(ages, spreads, self._level)
         rows = zip(places, ages.tolist(), intervals, spreads.tolist(), strict=True)
         return [
             Face(

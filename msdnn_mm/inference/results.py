@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from msdnn_mm.inference.claims import Evidence
+from msdnn_mm.utils.errors import InputError
 
 ADULT_AGE = 18
 
@@ -60,6 +61,34 @@ class Face:
             "model_age_range": self.model_age_range and _rounded(self.model_age_range, 2),
             "note": self.note(at_least),
         }
+
+
+@dataclass(frozen=True)
+class Person(Face):
+    """One person in a video. The age is from their best frames, and the place from their last.
+
+    Attributes:
+        id: Counts from 1 in each video.
+        first_seen: In seconds from the first frame.
+        last_seen: Likewise.
+    """
+
+    id: int
+    first_seen: float
+    last_seen: float
+
+    def to_dict(self, at_least: float = ADULT_AGE) -> dict[str, Any]:
+        """A face's data, with ``id``, ``first_seen`` and ``last_seen``."""
+        times = {"first_seen": round(self.first_seen, 3), "last_seen": round(self.last_seen, 3)}
+        return {"id": self.id, **times, **super().to_dict(at_least)}
+
+
+class VideoError(InputError):
+    """A video that could not be read to its end. ``people`` has those in the part that could."""
+
+    def __init__(self, message: str, people: Iterable[Person] = ()) -> None:
+        super().__init__(message)
+        self.people = list(people)
 
 
 def _rounded(values: Iterable[float], digits: int) -> list[float]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 _LONGEST_NAME = 300
@@ -13,6 +14,18 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return without_huge_input(super().__str__())
+
+
+class TooLargeError(InputError):
+    """Input past a stated limit."""
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """Import a module that only one of our extras installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(f'{error}. In the checkout, run: pip install ".[{extra}]"') from None
 
 
 def shorten(text: str, limit: int = _LONGEST_NAME) -> str:

@@ -27,6 +27,11 @@ def in_worker() -> bool:
     return threading.current_thread().name.startswith(_WORKER_NAME)
 
 
+def worker_pool() -> ThreadPoolExecutor:
+    """A thread for each core, in which a network keeps to one core."""
+    return ThreadPoolExecutor(usable_cores(), _WORKER_NAME)
+
+
 def in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     """The items in order, ``size`` at a time."""
     remaining = iter(items)
@@ -43,7 +48,7 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         return
     workers = usable_cores()
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(workers, _WORKER_NAME) as pool:
+    with worker_pool() as pool:
         for item in chain(first, remaining):
             pending.append(pool.submit(function, item))
             if len(pending) > 4 * workers:

@@ -10,7 +10,7 @@ from msdnn_mm.faces.runtime import Network
 from msdnn_mm.formats.description import KEY, Description
 from msdnn_mm.formats.provenance import Provenance
 from msdnn_mm.formats.work_dir import WorkDir
-from msdnn_mm.locations import SHIPPED_MODEL
+from msdnn_mm.locations import NAMED_MODELS, SHIPPED_MODEL
 from msdnn_mm.utils.errors import InputError, shorten
 
 # In a config's text, the signs of a run that started from, or learnt from, another model.
@@ -20,8 +20,8 @@ _HAS_PARENT = re.compile(
 
 
 def find_weights(name: str | Path) -> Path:
-    """A file as given, a work folder's best checkpoint, or the model called ``shipped``."""
-    path = SHIPPED_MODEL if name == "shipped" else Path(name).expanduser()
+    """A file as given, a work folder's best checkpoint, or ``shipped`` or ``large``."""
+    path = NAMED_MODELS[name] if name in NAMED_MODELS else Path(name).expanduser()
     try:
         if path.is_dir():
             if found := WorkDir(path).checkpoints():
@@ -61,7 +61,7 @@ class ModelFile:
     def open(
         cls, name: str | Path, map_location: Any = "cpu", provider: str = "CPUExecutionProvider"
     ) -> "ModelFile":
-        """Open a file, a work folder's best checkpoint, or ``shipped``.
+        """Open a file, a work folder's best checkpoint, or one of our models by name.
 
         Args:
             name: Which.

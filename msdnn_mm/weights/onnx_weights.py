@@ -14,7 +14,7 @@ HALF_SUFFIX = ":half"
 # MM's own preprocessor does not keep these with the weights.
 _STOCK_NORMALISATION = ("data_preprocessor.mean", "data_preprocessor.std")
 # A frozen backbone's are in an export, but not in a checkpoint.
-_FROZEN_WEIGHTS = "model.backbone.frozen_network."
+FROZEN_WEIGHTS = "model.backbone.frozen_network."
 
 
 def read_onnx_weights(path: Path) -> dict[str, torch.Tensor]:
@@ -35,5 +35,5 @@ def read_onnx_weights(path: Path) -> dict[str, torch.Tensor]:
         for name, array in arrays.items()
         if name.startswith(WEIGHT_PREFIX)
         and not name.endswith(_STOCK_NORMALISATION)
-        and not name.startswith(_FROZEN_WEIGHTS)
+        and not name.startswith(FROZEN_WEIGHTS)
     }

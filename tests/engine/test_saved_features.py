@@ -2,6 +2,7 @@
 
 import hashlib
 
+import huggingface_hub
 import pytest
 import timm
 import torch
@@ -14,6 +15,7 @@ from msdnn_mm.engine.saved_teacher import chance_right
 from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 from msdnn_mm.faces.photos import read_photo
 from msdnn_mm.models.backbones import foundations
+from msdnn_mm.utils.hub import HUB_FILES, HubFile
 from msdnn_mm.weights.mm_loaders import load_checkpoint
 from msdnn_mm.weights.model_file import ModelFile
 from msdnn_mm.weights.rebuild import load_model
@@ -28,10 +30,11 @@ def tiny_foundation(tmp_path_factory):
         tmp_path_factory.mktemp("hub") / "w",
     )
     save_file(network.state_dict(), file)
-    entry = foundations.Foundation("test_vit", "a/b", hashlib.sha256(file.read_bytes()).hexdigest())
+    entry = HubFile("a/b", hashlib.sha256(file.read_bytes()).hexdigest())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(foundations.FOUNDATIONS, "tiny", entry)
-        patch.setattr(foundations, "hf_hub_download", lambda *_: str(file))
+        patch.setitem(HUB_FILES, "tiny", entry)
+        patch.setitem(foundations.FOUNDATIONS, "tiny", foundations.Foundation("test_vit", entry))
+        patch.setattr(huggingface_hub, "hf_hub_download", lambda *_: str(file))
         yield network.eval()
 
 
@@ -77,19 +80,34 @@ def test_the_stages_are_the_mean_tokens_of_timms_blocks(frozen_runner, tiny_foun
             lambda _, __, tokens: expected.append(tokens[:, 1:].mean(dim=1))
         )
     tiny_foundation(images)
-    torch.testing.assert_close(list(frozen_runner(tmp_path).model.backbone(images)), expected)
+    backbone = frozen_runner(tmp_path).model.backbone
+    torch.testing.assert_close(list(backbone(images)), expected)
+    torch.testing.assert_close(list(backbone(images.bfloat16())), expected, atol=0.005, rtol=0.02)
 
 
-def test_another_seed_runs_no_backbone_and_a_new_view_only_its_own(
+def test_another_seed_or_tap_runs_no_backbone_and_a_new_view_only_its_own(
     frozen, frozen_runner, tmp_path, faces_seen
 ):
-    frozen_runner(tmp_path / "seed", "randomness.seed=1", "train_cfg.max_epochs=2").train()
+    other = ["randomness.seed=1", "model.backbone.out_indices=(0,5)", "train_cfg.max_epochs=2"]
+    frozen_runner(tmp_path / "seed", *other).train()
     assert not faces_seen
     runner = frozen_runner(tmp_path / "views", "train_cfg.max_epochs=2", saved_views=3)
     runner.train()
     assert sum(faces_seen) == 2 * 64
     dataset = runner.train_dataloader.dataset
     assert len({dataset[0]["features"].sum().item() for _ in range(40)}) == 3
+
+
+def test_a_fraction_of_a_view_and_of_a_list_are_seen_and_no_more(
+    frozen, frozen_runner, tmp_path, faces_seen
+):
+    options = ["data.most_training_images=40", "model.data_preprocessor.augments.0.degrees=30"]
+    runner = frozen_runner(tmp_path, *options, "train_cfg.max_epochs=2", saved_views=1.5)
+    runner.train()
+    dataset = runner.train_dataloader.dataset
+    assert len(dataset) == runner.description.provenance.in_role("train")[0].images == 40
+    versions = [len({dataset[i]["features"].sum().item() for _ in range(30)}) for i in range(40)]
+    assert 10 < versions.count(2) == sum(faces_seen) == 40 - versions.count(1) < 30
 
 
 def test_saved_features_give_the_ages_that_prediction_and_an_export_give(
@@ -99,7 +117,10 @@ def test_saved_features_give_the_ages_that_prediction_and_an_export_give(
     run = read_run(*find_prediction_files([tmp_path]))
     assert run.predictions.std() > 5
     assert msdnn("export", frozen, tmp_path / "m.onnx")[0] == 0
-    for model in (frozen, tmp_path / "m.onnx"):
+    assert msdnn("export", frozen, tmp_path / "head.onnx", "--without-backbone")[0] == 0
+    assert (tmp_path / "head.onnx").stat().st_size < (tmp_path / "m.onnx").stat().st_size / 5
+    assert msdnn("export", tmp_path / "head.onnx", tmp_path / "whole again.onnx")[0] == 0
+    for model in (frozen, *tmp_path.glob("*.onnx")):
         faces = AgeEstimator(model).predict([synthetic / path for path in run.paths], cropped=True)
         assert [face.age for (face,) in faces] == pytest.approx(run.predictions, abs=0.3)
     again = frozen_runner(tmp_path / "export", load_from=str(tmp_path / "m.onnx")).test()
@@ -116,10 +137,10 @@ def test_a_head_is_refused_on_other_features(frozen, frozen_runner, tmp_path, se
 
 def test_other_weights_and_no_network_are_clear_errors(tiny_foundation, monkeypatch):
     with pytest.raises(InputError, match="not the file that we know"):
-        foundations.Foundation("test_vit", "a/b", "0" * 64).load(160)
-    monkeypatch.setattr(foundations, "hf_hub_download", lambda *_: 1 / 0)
+        HubFile("a/b", "0" * 64).path()
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_: 1 / 0)
     with pytest.raises(InputError, match="a/c could not be downloaded"):
-        foundations.Foundation("test_vit", "a/c", "").load(160)
+        HubFile("a/c", "").path()
 
 
 def test_siglips_weights_go_where_timm_has_them():

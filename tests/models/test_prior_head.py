@@ -51,3 +51,11 @@ def test_the_prior_is_saved_averaged_and_exported(tmp_path, make_runner, msdnn, 
     assert msdnn("export", tmp_path, tmp_path / "m.onnx")[0] == 0
     (face,) = AgeEstimator(tmp_path / "m.onnx").predict(hopper)
     assert face.age == pytest.approx(4, abs=0.5)
+    # Fine-tuning starts from the same ages, with a plain head that can learn another prior.
+    tuned = make_runner(
+        tmp_path / "tuned", "optim_wrapper.optimizer.lr=0", finetune_from=str(tmp_path)
+    )
+    assert type(tuned.train().head) is AgeDistributionHead
+    assert AgeEstimator(tmp_path / "tuned").predict(hopper)[0].age == pytest.approx(
+        face.age, abs=0.01
+    )

@@ -1,23 +1,19 @@
 """The large pretrained models that ``FrozenStages`` can fetch."""
 
-import hashlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import timm
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.torch import load_file
 from timm.models.vision_transformer import checkpoint_filter_fn
 from torch import Tensor
 
-from msdnn_mm.utils.errors import InputError
+from msdnn_mm.utils.hub import HUB_FILES, HubFile
 
 Weights = Mapping[str, Tensor]
-_FILE = "model.safetensors"
 
 # From transformers' names for SigLIP's image tower to timm's.
 _SIGLIP_NAMES = {
@@ -49,14 +45,12 @@ class Foundation:
 
     Attributes:
         architecture: timm's name for it.
-        repository: Where its ``model.safetensors`` is on the Hugging Face hub.
-        sha256: That file's hash, since a head means nothing on any other weights.
+        file: That file.
         convert: From that file's weights to timm's.
     """
 
     architecture: str
-    repository: str
-    sha256: str
+    file: HubFile
     convert: Callable[[Weights], Weights] = dict
 
     def outline(self, size: int) -> Any:
@@ -68,43 +62,15 @@ class Foundation:
 
     def load(self, size: int) -> Any:
         """The model for crops of ``size``. Its weights are downloaded the first time."""
-        model, stored = self.outline(size), load_file(_checked_file(self))
+        model, stored = self.outline(size), load_file(self.file.path())
         model.load_state_dict(checkpoint_filter_fn(dict(self.convert(stored)), model), assign=True)
         return model.eval().requires_grad_(False)
 
 
-@cache
-def _checked_file(foundation: Foundation) -> str:
-    repository = foundation.repository
-    # Once the file is here, the hub is never asked again.
-    path = try_to_load_from_cache(repository, _FILE)
-    try:
-        path = path if isinstance(path, str) else hf_hub_download(repository, _FILE)
-    except Exception as error:  # The hub and the network each have their own.
-        raise InputError(
-            f"{repository} could not be downloaded ({type(error).__name__}). Check the network, "
-            "or copy its folder from the Hugging Face cache of a machine that has one."
-        ) from error
-    content = hashlib.sha256()
-    with open(path, "rb") as stream:
-        while block := stream.read(1 << 20):
-            content.update(block)
-    if content.hexdigest() != foundation.sha256:
-        raise InputError(f"{path} is not the file that we know. Delete it, and run again.")
-    return path
-
-
 FOUNDATIONS = {
+    # timm's exact GELU stands in for the tanh one. It is as good, and a third quicker.
     "siglip_base": Foundation(
-        # timm's exact GELU stands in for the tanh one. It is as good, and a third quicker.
-        "vit_base_patch16_siglip_224",
-        "google/siglip-base-patch16-224",
-        "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
-        _from_siglip,
+        "vit_base_patch16_siglip_224", HUB_FILES["siglip_base"], _from_siglip
     ),
-    "dinov2_small": Foundation(
-        "vit_small_patch14_dinov2",
-        "timm/vit_small_patch14_dinov2.lvd142m",
-        "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
-    ),
+    "dinov2_small": Foundation("vit_small_patch14_dinov2", HUB_FILES["dinov2_small"]),
 }
