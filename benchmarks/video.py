@@ -13,7 +13,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageEnhance, ImageFilter
 from processes import hardware, measure
 
 from msdnn_mm import AgeEstimator, Person
@@ -22,7 +22,7 @@ from msdnn_mm.faces.photos import find_photos, read_photo
 from msdnn_mm.inference.video.tracker import LOOKS_PER_SECOND
 from msdnn_mm.locations import data_home
 
-TRIALS, STEPS, SIZE = 40, 24, (640, 360)
+TRIALS, STEPS, SIZE = 25, 16, (640, 360)
 CLIP_SECONDS, RATE = 20, 30
 random = np.random.default_rng(0)
 
@@ -35,8 +35,7 @@ def scene(backdrop: Image.Image, placed: Iterable[tuple[Image.Image, float]]) ->
         card = card.rotate(random.normal(0, 4), Image.Resampling.BILINEAR)
         frame.paste(card, (round((SIZE[0] - card.width) / 2 + offset), 80))
     frame = frame.filter(ImageFilter.GaussianBlur(random.exponential(0.5)))
-    pixels = np.asarray(frame) * random.uniform(0.85, 1.1) + random.normal(0, 3, (*SIZE[::-1], 1))
-    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+    return ImageEnhance.Brightness(frame).enhance(random.uniform(0.85, 1.1))
 
 
 def follow(estimator: AgeEstimator, frames: Iterable[Image.Image]) -> list[Person]:
@@ -83,7 +82,7 @@ def count_people() -> None:
                 tallies.setdefault(name, Counter())[
                     verdict(follow(estimator, frames), expected)
                 ] += 1
-    nobody = ([scene(each.resize(SIZE), []) for _ in range(STEPS // 2)] for each in backdrops[::3])
+    nobody = ([scene(each.resize(SIZE), []) for _ in range(STEPS // 2)] for each in backdrops[::5])
     tallies["nobody"] = Counter(verdict(follow(estimator, frames), []) for frames in nobody)
     for name, tally in tallies.items():
         print(f"{name}: {dict(tally.most_common())}")

@@ -50,11 +50,12 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _splits_of_config(options: argparse.Namespace) -> dict[str, list[Record]]:
-    # These import torch, which lists alone do not need.
+    # These import MMEngine, which lists alone do not need.
     from msdnn_mm.engine.configs import load_config
     from msdnn_mm.engine.data import RunData
 
-    plan = RunData.of_config(load_config(options.sources[0], options.cfg_options)).plan
+    config = load_config(options.sources[0], options.cfg_options, with_plugin=False)
+    plan = RunData.of_config(config).plan
     return {
         split: [r for part in parts for r in naming_people_of(part.people_of, part.records)]
         for split, parts in plan.parts.items()

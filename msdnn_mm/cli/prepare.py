@@ -12,11 +12,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    # These import torch, which --help should not wait for.
+    # These import MMEngine, which --help should not wait for.
     from msdnn_mm.engine.configs import load_config
     from msdnn_mm.engine.finetuning import training_data
 
-    for part in training_data(load_config(options.config, options.cfg_options)).plan.all_parts():
+    config = load_config(options.config, options.cfg_options, with_plugin=False)
+    for part in training_data(config).plan.all_parts():
         print(printable(part.summary()))
         for path in part.faceless:
             print(f"no face found, kept as a centre crop: {printable(path)}")

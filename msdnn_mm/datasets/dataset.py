@@ -11,14 +11,13 @@ from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 
-from msdnn_mm.datasets import published_sets, sets
-from msdnn_mm.datasets.plan import DataPlan, Part, Selection
+from msdnn_mm.datasets.kinds import SOURCES
+from msdnn_mm.datasets.plan import DEFAULT_SIZE, DONE_BY_THE_CACHE, DataPlan, Part, Selection
 from msdnn_mm.datasets.ranges import RANGE
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.source import Source
 
 _SAMPLE_KEYS = ("gt_age", "source", "sample_idx", "img_path")
-DONE_BY_THE_CACHE = ("LoadImageFromFile", "AlignFace")
 
 
 class AgeDataset(BaseDataset):
@@ -47,17 +46,16 @@ class AgeDataset(BaseDataset):
         split: str | None = None,
         data_root: str | None = None,
         *,
-        size: int = 224,
+        size: int = DEFAULT_SIZE,
         cache: bool = True,
         parts: Sequence[Part] = (),
         lazy_init: bool = False,
         **settings: Any,
     ) -> None:
         own = {f.name: settings.pop(f.name) for f in fields(self.SOURCE) if f.name in settings}
-        own = {name: value for name, value in own.items() if value is not None}
-        self.source = self.SOURCE(data_root=data_root, lister=self.list_split, **own)
-        split = split or self.SOURCE.SPLITS[0]
-        self.selection = Selection(type(self).__name__, self.source, split, size if cache else None)
+        own |= {"data_root": data_root, "lister": self.list_split}
+        self.selection = Selection.of(type(self).__name__, self.SOURCE, split, size, cache, **own)
+        self.source = self.selection.source
         self.root, self.parts = self.source.root, list(parts)
         super().__init__(data_root=str(self.root), lazy_init=True, **settings)
         if cache:  # Reading the photo again would silently undo the alignment.
@@ -137,88 +135,88 @@ def served_files(dataset: Any) -> dict[str | None, set[str]]:
 class AgeCSV(AgeDataset):
     """A user's own ``path,age`` tables."""
 
-    SOURCE = sets.TableSource
+    SOURCE = SOURCES["AgeCSV"]
 
 
 @DATASETS.register_module()
 class UTKFace(AgeDataset):
     """UTKFace's aligned crops."""
 
-    SOURCE = sets.UTKFaceSource
+    SOURCE = SOURCES["UTKFace"]
 
 
 @DATASETS.register_module()
 class FGNET(AgeDataset):
     """All of FG-NET, for testing."""
 
-    SOURCE = sets.FGNETSource
+    SOURCE = SOURCES["FGNET"]
 
 
 @DATASETS.register_module()
 class MORPH2(AgeDataset):
     """MORPH Album 2."""
 
-    SOURCE = sets.MORPH2Source
+    SOURCE = SOURCES["MORPH2"]
 
 
 @DATASETS.register_module()
 class CACD(AgeDataset):
     """The Cross-Age Celebrity Dataset."""
 
-    SOURCE = sets.CACDSource
+    SOURCE = SOURCES["CACD"]
 
 
 @DATASETS.register_module()
 class AFAD(AgeDataset):
     """The Asian Face Age Dataset."""
 
-    SOURCE = sets.AFADSource
+    SOURCE = SOURCES["AFAD"]
 
 
 @DATASETS.register_module()
 class AgeDB(AgeDataset):
     """AgeDB."""
 
-    SOURCE = published_sets.AgeDBSource
+    SOURCE = SOURCES["AgeDB"]
 
 
 @DATASETS.register_module()
 class AllAgeFaces(AgeDataset):
     """All-Age-Faces."""
 
-    SOURCE = published_sets.AllAgeFacesSource
+    SOURCE = SOURCES["AllAgeFaces"]
 
 
 @DATASETS.register_module()
 class IMDBWIKI(AgeDataset):
     """IMDB-WIKI, from its MATLAB files."""
 
-    SOURCE = published_sets.IMDBWIKISource
+    SOURCE = SOURCES["IMDBWIKI"]
 
 
 @DATASETS.register_module()
 class APPAReal(AgeDataset):
     """APPA-REAL, with the ``label`` that you choose."""
 
-    SOURCE = published_sets.APPARealSource
+    SOURCE = SOURCES["APPAReal"]
 
 
 @DATASETS.register_module()
 class FairFace(AgeDataset):
     """FairFace, whose labels are nine ranges."""
 
-    SOURCE = published_sets.FairFaceSource
+    SOURCE = SOURCES["FairFace"]
 
 
 @DATASETS.register_module()
 class Adience(AgeDataset):
     """Adience, whose labels are eight ranges."""
 
-    SOURCE = published_sets.AdienceSource
+    SOURCE = SOURCES["Adience"]
 
 
 @DATASETS.register_module()
 class BenchmarkList(AgeDataset):
     """A list file of Paplhám and Franc's benchmark."""
 
-    SOURCE = published_sets.BenchmarkSource
+    SOURCE = SOURCES["BenchmarkList"]

@@ -22,6 +22,9 @@ LOCATING = (
     *("split_seed", "person_column", "age_column", "folds", "fold", "split_number", "label"),
     "most_training_images",
 )
+DEFAULT_SIZE = 224
+# The steps of a pipeline that cached crops have had.
+DONE_BY_THE_CACHE = ("LoadImageFromFile", "AlignFace")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,6 +42,20 @@ class Selection:
     def __post_init__(self) -> None:
         if self.split not in SPLITS:
             raise InputError(f"The split is one of {', '.join(SPLITS)}, not {self.split!r}.")
+
+    @classmethod
+    def of(
+        cls,
+        kind: str,
+        source_class: type[Source],
+        split: str | None = None,
+        size: int = DEFAULT_SIZE,
+        cache: bool = True,
+        **settings: Any,
+    ) -> "Selection":
+        """From a dataset's settings. One of the source's that is None keeps its default."""
+        source = source_class(**{k: value for k, value in settings.items() if value is not None})
+        return cls(kind, source, split or source_class.SPLITS[0], size if cache else None)
 
     def settings(self) -> dict[str, Any]:
         """A dataset config that finds these images again."""

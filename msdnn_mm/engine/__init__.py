@@ -1,5 +1,1 @@
 """The runner, its hooks, and grids of runs."""
-
-from msdnn_mm.compat.imports import import_mmpretrain
-
-import_mmpretrain()

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from mmengine.config import Config
 from mmengine.dataset import default_collate
+from mmengine.registry import MODELS
 from mmengine.runner import set_random_seed
-from mmpretrain.registry import MODELS
 from PIL import Image
 
 from msdnn_mm.engine.finetuning import training_data
+from msdnn_mm.engine.loaders import build_loader
 from msdnn_mm.faces.drawing import draw_label
 from msdnn_mm.models.batch import crops_in
 from msdnn_mm.utils.errors import InputError
@@ -37,7 +38,7 @@ def contact_sheets(config: Config, seed: int) -> dict[str, Image.Image]:
             chosen = _across_ages(ages, _COLUMNS * (_ROWS if loader == "train" else 1), random)
             cells = [(part.crops.cache.read(int(part.crops.rows[i])), ages[i]) for i in chosen]
             crops[f"{part.name} {loader}: {len(ages):,} images"] = cells
-    dataset = data.build("train").config["dataset"]
+    dataset = build_loader(data, "train").config["dataset"]
     return {"crops": _sheet(crops), "augmented": _sheet(_augmented(dataset, config, random))}
 
 

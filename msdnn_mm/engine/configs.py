@@ -5,15 +5,25 @@ from collections.abc import Sequence
 
 from mmengine.config import Config, DictAction
 from mmengine.registry import init_default_scope
+from mmengine.utils import import_modules_from_strings
 
 from msdnn_mm.locations import find_config
 
+_PLUGIN = "msdnn_mm.plugin"
 
-def load_config(name: str, overrides: Sequence[str] = ()) -> Config:
-    """A config file or shipped config, with overrides read as the stock scripts read them."""
+
+def load_config(name: str, overrides: Sequence[str] = (), with_plugin: bool = True) -> Config:
+    """A config file or shipped config, with overrides read as the stock scripts read them.
+
+    Without the plugin, which takes seconds to import, only its data can be used.
+    """
     parser = argparse.ArgumentParser("--cfg-options")
     parser.add_argument("options", nargs="*", action=DictAction)
-    config = Config.fromfile(find_config(name))
+    config = Config.fromfile(find_config(name), import_custom_modules=False)
+    custom = dict(config.get("custom_imports") or {})
+    if with_plugin or custom.get("imports") not in ([_PLUGIN], ["msdnn_mm"]):
+        import_modules_from_strings(_PLUGIN)
+        import_modules_from_strings(**{"imports": None, **custom})
     config.merge_from_dict(parser.parse_args(overrides).options)
     init_default_scope("mmpretrain")
     return config

@@ -1,44 +1,21 @@
-"""A config's loaders and the one plan behind them."""
+"""A config's loaders and the one plan behind them. It needs no torch."""
 
-import copy
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import torch
 from mmengine.config import Config
-from mmpretrain.registry import DATASETS
-from torch.utils.data import DataLoader
 
-from msdnn_mm.compat.datasets import make_balanceable
 from msdnn_mm.compat.memory import paused_collector
-from msdnn_mm.datasets.dataset import served_files
-from msdnn_mm.datasets.plan import DataPlan, Part, Selection
-from msdnn_mm.datasets.sampler import BalancedSampler
+from msdnn_mm.datasets.plan import DataPlan, Selection
 from msdnn_mm.datasets.source import SPLITS, Source
-from msdnn_mm.engine.sources import count_datasets, dataset_slots, spelled_out
+from msdnn_mm.engine.sources import count_datasets, dataset_slots, selection_of, spelled_out
 from msdnn_mm.faces.framing import Template
-from msdnn_mm.models.heads.prior import SourceAges
 from msdnn_mm.utils.errors import InputError
 
 # Datasets that differ in these alone are splits or views of one source.
 _NOT_OF_THE_SOURCE = ("split", "size", "cache", "pipeline", "indices", "test_mode")
-
-
-@dataclass(frozen=True)
-class Loader:
-    """A loader's config with its dataset built.
-
-    Attributes:
-        config: What MMEngine takes.
-        parts: The images that it serves, after any subsets.
-        has_strangers: Whether it also serves a dataset that is not ours.
-    """
-
-    config: Any
-    parts: Sequence[Part]
-    has_strangers: bool
 
 
 @dataclass(frozen=True)
@@ -88,42 +65,6 @@ class RunData:
         is_plain = all(s.get("cache", True) and not s.get("pipeline") for s in ours)
         return bool(ours) and is_plain and len(ours) == count_datasets(self.loaders[name])
 
-    @paused_collector()
-    def build(self, name: str) -> Loader:
-        """One loader, ready for MMEngine. One with none of our datasets is left as it is."""
-        parts = self.plan.parts[name]
-        if not parts:
-            return Loader(self.loaders[name], [], has_strangers=bool(self.loaders[name]))
-        config = copy.deepcopy(self.loaders[name])
-        slots = list(dataset_slots(config))
-        for (holder, key), selection in zip(slots, self.selections[name], strict=True):
-            own = [part for part in parts if part.selection is selection]
-            holder[key] = DATASETS.build({**holder[key], "parts": own, "lazy_init": False})
-        if isinstance(config["dataset"], Mapping):
-            make_balanceable(config["dataset"])
-            config["dataset"] = DATASETS.build(config["dataset"])
-        if (
-            "sampler" in config
-            and name == "train"
-            and any(part.source.weight_of(part.set_name) != 1 for part in parts)
-        ):
-            config["sampler"] = _weighing(config["sampler"])
-        files = served_files(config["dataset"])
-        served = [part.only(files[part.name]) for part in parts if part.name in files]
-        return Loader(config, served, has_strangers=None in files)
-
-
-def ages_as_drawn(loader: DataLoader) -> dict[str, SourceAges]:
-    """Each source's ages in a built training loader, with how often its sampler draws each."""
-    dataset: Any = loader.dataset
-    sampler = getattr(loader.batch_sampler, "sampler", None)
-    draws = sampler.due.tolist() if isinstance(sampler, BalancedSampler) else [1] * len(dataset)
-    rows = defaultdict(list)
-    for index, times in enumerate(draws):
-        entry = dataset.get_data_info(index)
-        rows[entry["source"]].append((entry["gt_age"], times))
-    return {name: SourceAges(*torch.tensor(pairs).float().T) for name, pairs in rows.items()}
-
 
 def _select(loader: Any, forced: Mapping[str, Any], sources: dict[str, Source]) -> list[Selection]:
     """What each dataset in a loader asks for. Equal sources are one, so each list is read once."""
@@ -134,7 +75,7 @@ def _select(loader: Any, forced: Mapping[str, Any], sources: dict[str, Source]) 
         _name_side_by_side(configs)
     selections = []
     for settings in configs:
-        selection = _selection(settings)
+        selection = selection_of(settings)
         key = repr(sorted(item for item in settings.items() if item[0] not in _NOT_OF_THE_SOURCE))
         selections.append(replace(selection, source=sources.setdefault(key, selection.source)))
     if len({selection.size for selection in selections}) > 1:
@@ -142,23 +83,12 @@ def _select(loader: Any, forced: Mapping[str, Any], sources: dict[str, Source]) 
     return selections
 
 
-def _selection(settings: Mapping[str, Any]) -> Selection:
-    return DATASETS.build({**settings, "lazy_init": True}).selection
-
-
 def _name_side_by_side(configs: Sequence[dict[str, Any]]) -> None:
     """Folders that a user lists side by side are sources, each with its own name and people."""
-    sources = [_selection(settings).source for settings in configs]
+    sources = [selection_of(settings).source for settings in configs]
     names = {source.root.resolve(): source.set_name for source in sources}
     counts = Counter(names.values())
     for settings, source in zip(configs, sources, strict=True):
         if len(names) > 1 and not (source.name or source.FOLDER):
             parent = f"{source.root.resolve().parent.name} " if counts[source.set_name] > 1 else ""
             settings["name"] = parent + source.set_name
-
-
-def _weighing(sampler: Mapping[str, Any]) -> Mapping[str, Any]:
-    kind = getattr(sampler["type"], "__name__", sampler["type"])
-    if kind not in ("DefaultSampler", "BalancedSampler"):
-        raise InputError(f"{kind} would ignore the sources' weights. Use BalancedSampler.")
-    return {**sampler, "type": "BalancedSampler"}

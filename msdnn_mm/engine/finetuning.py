@@ -6,14 +6,16 @@ from mmengine.config import Config
 
 from msdnn_mm.engine.data import RunData
 from msdnn_mm.utils.errors import InputError
-from msdnn_mm.weights.mm_loaders import open_source
-from msdnn_mm.weights.rebuild import only_known_layers
 
 
 def with_source_model(config: Config) -> Config:
     """A copy with the model and crop size of ``finetune_from``, and its own augmentation."""
     if not config.get("finetune_from"):
         return config
+    # These import torch, which `msdnn prepare` can otherwise do without.
+    from msdnn_mm.weights.mm_loaders import open_source
+    from msdnn_mm.weights.rebuild import only_known_layers
+
     config, source = copy.deepcopy(config), config.finetune_from
     if not config.get("load_from") and not config.get("resume"):
         config.load_from = source
@@ -39,5 +41,9 @@ def with_source_model(config: Config) -> Config:
 def training_data(config: Config) -> RunData:
     """A config's crops as a fresh run of it would make them."""
     config = with_source_model(config)
-    template = open_source(config.load_from).template if config.get("load_from") else None
+    template = None
+    if config.get("load_from"):
+        from msdnn_mm.weights.mm_loaders import open_source
+
+        template = open_source(config.load_from).template
     return RunData.of_config(config).cropped(template)

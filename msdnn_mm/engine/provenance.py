@@ -10,7 +10,7 @@ from mmengine.config import Config
 from mmengine.logging import print_log
 
 from msdnn_mm.datasets.plan import Part
-from msdnn_mm.engine.data import Loader
+from msdnn_mm.engine.loaders import Loader
 from msdnn_mm.engine.sources import dataset_slots
 from msdnn_mm.evaluation.leaks import check_leak, list_fingerprint, remember
 from msdnn_mm.evaluation.overlap import Overlap

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mmengine.logging import print_log
 
-from msdnn_mm.engine.data import Loader
+from msdnn_mm.engine.loaders import Loader
 from msdnn_mm.evaluation.recall import is_list
 from msdnn_mm.formats.provenance import Provenance
 from msdnn_mm.formats.work_dir import WorkDir

@@ -18,9 +18,10 @@ from msdnn_mm.datasets.plan import Part
 from msdnn_mm.datasets.source import SPLITS
 from msdnn_mm.engine import provenance, resuming, saved_lists
 from msdnn_mm.engine.averaging import with_weight_averaging
-from msdnn_mm.engine.data import RunData, ages_as_drawn
+from msdnn_mm.engine.data import RunData
 from msdnn_mm.engine.features import with_saved_features
 from msdnn_mm.engine.finetuning import with_source_model
+from msdnn_mm.engine.loaders import ages_as_drawn, build_loader
 from msdnn_mm.engine.precision import set_precision
 from msdnn_mm.engine.replaying import CudaGraphHook
 from msdnn_mm.formats.description import Description
@@ -103,7 +104,8 @@ class AgeRunner(OpenRunner):
                 data = data.cropped(framing.template, fixed=True)
             else:
                 data = self._read_lists(["test"], self.tested_file).cropped()
-            loader = with_saved_features(data, ["test"], self, self.tested_file).build("test")
+            data = with_saved_features(data, ["test"], self, self.tested_file)
+            loader = build_loader(data, "test")
         self.test_parts = loader.parts
         self.use_loader("test", loader.config)
         return super().build_test_loop(loop)
@@ -135,7 +137,7 @@ class AgeRunner(OpenRunner):
         # The test lists are read too, so that a bad test image is not found hours later.
         data = self._read_lists(SPLITS, resumed).cropped(template, fixed=bool(resumed))
         data = with_saved_features(data, ["train", "val"], self, start)
-        loaders = {name: data.build(name) for name in ("train", "val")}
+        loaders = {name: build_loader(data, name) for name in ("train", "val")}
         for name, loader in loaders.items():
             self.use_loader(name, loader.config)
         parts = {**data.plan.parts, **{name: loader.parts for name, loader in loaders.items()}}

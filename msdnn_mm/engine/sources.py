@@ -2,23 +2,43 @@
 
 import copy
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from mmpretrain.registry import DATASETS
-
-from msdnn_mm.datasets.dataset import DONE_BY_THE_CACHE, AgeCSV, AgeDataset
+from msdnn_mm.datasets.kinds import SOURCES
+from msdnn_mm.datasets.plan import DONE_BY_THE_CACHE, Selection
+from msdnn_mm.datasets.source import Source
 from msdnn_mm.utils.errors import InputError
 
 _PLACES = ("data_root", "folder", "ann_file", "lists", "table")
 _FOR_MM_TOOLS = [{"type": kind} for kind in (*DONE_BY_THE_CACHE, "PackInputs")]
+_WRAPPERS = ("ConcatDataset", "RepeatDataset", "ClassBalancedDataset")
 
 
-def dataset_class(settings: Any) -> type[AgeDataset] | None:
-    """The class that a dataset config names, if it is one of ours."""
+def dataset_registry() -> Any:
+    """MMPretrain's datasets with ours. The first call takes seconds, as it imports torch."""
+    import_module("msdnn_mm.plugin")
+    return import_module("mmpretrain.registry").DATASETS
+
+
+def source_class(settings: Any) -> type[Source] | None:
+    """The kind of source that a dataset config names, if it is one of ours."""
     kind = settings.get("type") if isinstance(settings, Mapping) else None
-    kind = DATASETS.get(kind) if isinstance(kind, str) else kind
-    return kind if isinstance(kind, type) and issubclass(kind, AgeDataset) else None
+    if kind is None or kind in _WRAPPERS or kind in SOURCES:
+        return SOURCES.get(kind or "")
+    return getattr(dataset_registry().get(kind) if isinstance(kind, str) else kind, "SOURCE", None)
+
+
+def selection_of(settings: Mapping[str, Any]) -> Selection:
+    """What a dataset's config asks for. The dataset is built only where its class has a say."""
+    own = dict(settings)
+    if source := SOURCES.get(kind := own.pop("type")):
+        known = {"split", "size", "cache", *(field.name for field in fields(source))}
+        if own.keys() <= known:
+            return Selection.of(kind, source, **own)
+    return dataset_registry().build({**settings, "lazy_init": True}).selection
 
 
 def dataset_slots(holder: Any) -> Iterator[tuple[Any, Any]]:
@@ -28,7 +48,7 @@ def dataset_slots(holder: Any) -> Iterator[tuple[Any, Any]]:
     else:
         keys = range(len(holder)) if isinstance(holder, list) else ()
     for key in keys:
-        if dataset_class(holder[key]):
+        if source_class(holder[key]):
             yield holder, key
         else:
             yield from dataset_slots(holder[key])
@@ -53,7 +73,8 @@ def spelled_out(loader: Any, data: Mapping[str, Any]) -> Any:
         own = holder[key]
         if own.get("pipeline") == _FOR_MM_TOOLS and own.get("cache", data.get("cache", True)):
             del own["pipeline"]  # The cache has done all that but the packing, which is slow.
-        is_blank = dataset_class(own) is AgeCSV and not any(own.get(name) for name in _PLACES)
+        is_table = getattr(own["type"], "__name__", own["type"]).rpartition(".")[2] == "AgeCSV"
+        is_blank = is_table and not any(own.get(name) for name in _PLACES)
         if sources and is_blank:
             holder[key] = {"type": "ConcatDataset", "datasets": _each(sources, {**defaults, **own})}
         elif sources and own.get("split", "train") == "train" and not own.get("ann_file"):
@@ -75,11 +96,11 @@ def _each(sources: Any, common: Mapping[str, Any]) -> list[dict[str, Any]]:
         if own is None:  # So that a child config can leave out a source that it inherits.
             continue
         settings = {**common, "name": name, "folder": name, **own}
-        if not (kind := dataset_class(settings)):
+        if not (kind := source_class(settings)):
             raise InputError(f"data.sources.{name}: {settings['type']!r} is not an age dataset.")
         if common.get("data_root") and not own.get("data_root"):
             settings["data_root"] = str(Path(common["data_root"], settings["folder"]))
-        splits = settings.pop("splits", kind.SOURCE.SPLITS)
+        splits = settings.pop("splits", kind.SPLITS)
         if split in ([splits] if isinstance(splits, str) else splits):
             configs.append(settings)
     if not configs:

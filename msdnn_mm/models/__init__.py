@@ -1,5 +1,10 @@
 """The registered model components."""
 
+# ruff: noqa: E402
+from msdnn_mm.compat.imports import import_mmpretrain
+
+import_mmpretrain()
+
 from msdnn_mm.models.augments.colour import BatchColorJitter, BatchGrey, BatchLight
 from msdnn_mm.models.augments.geometry import BatchAffine, BatchFlip
 from msdnn_mm.models.augments.hiding import BatchCloseUp, BatchGlasses, BatchMask

@@ -9,8 +9,6 @@ from mmengine.config import Config
 from mmengine.registry import MODELS as ROOT_MODELS
 from mmengine.registry import DefaultScope
 from mmengine.runner.checkpoint import load_state_dict
-from mmpretrain.models import ImageClassifier
-from mmpretrain.registry import MODELS
 from torch import nn
 
 from msdnn_mm.faces.framing import Framing
@@ -18,6 +16,11 @@ from msdnn_mm.formats.description import Description
 from msdnn_mm.models import AgeRegressor  # That import also registers the layers.
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.weights.model_file import ModelFile
+
+# isort: split
+# Only now, since msdnn_mm.models imports MMPretrain with the mends that it needs.
+from mmpretrain.models import ImageClassifier
+from mmpretrain.registry import MODELS
 
 # Settings that fetch or read other files. The weights are in the checkpoint.
 _OUTSIDE = ("init_cfg", "_scope_", "checkpoint_path", "pretrained_cfg", "pretrained_cfg_overlay")

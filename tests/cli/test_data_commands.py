@@ -98,3 +98,11 @@ def test_two_public_sets_subjects_are_different_people(tmp_path, msdnn):
     (tmp_path / "afad_test.csv").write_text("path,age\n39/111/12345-0.jpg,24")
     others = [tmp_path / f"{name}_test.csv" for name in ("afad", "morph2")]
     assert [msdnn("audit", tmp_path / "morph2_train.csv", other)[0] for other in others] == [0, 1]
+
+
+@pytest.mark.parametrize("command", ["prepare", "audit"])
+def test_a_configs_data_is_read_without_torch(command, tiny):
+    program = "import sys; sys.modules['torch'] = None; from msdnn_mm.cli.main import main; main()"
+    arguments = [sys.executable, "-c", program, command, "msdnn_fast_csv", "--cfg-options", *tiny]
+    result = subprocess.run(arguments, capture_output=True, text=True)
+    assert "train" in result.stdout, result.stderr

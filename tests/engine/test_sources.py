@@ -10,6 +10,7 @@ from PIL import Image, ImageChops
 from msdnn_mm import InputError
 from msdnn_mm.engine.configs import load_config
 from msdnn_mm.engine.data import RunData
+from msdnn_mm.engine.loaders import build_loader
 from msdnn_mm.engine.runner import AgeRunner
 from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 
@@ -89,7 +90,7 @@ def test_sources_can_share_their_people(home, msdnn):
 
 def drawn(config, epochs=20):
     loader = AgeRunner.build_dataloader(
-        RunData.of_config(config).cropped().build("train").config, 0
+        build_loader(RunData.of_config(config).cropped(), "train").config, 0
     )
     samples = []
     for epoch in range(epochs):

@@ -35,12 +35,12 @@ def summary(tracker):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_child_and_an_adult_who_cross_stay_apart_even_if_they_look_the_same(seed):
+def test_a_child_and_an_adult_who_cross_stay_apart(seed):
     random = np.random.default_rng(seed)
     speed, bounces, frames = random.uniform(10, 50), seed % 2, []
     for step in range(-10, 11):
         x = speed * (abs(step) if bounces else step)
-        child, adult = seen(x, 11 + random.normal(0, 0.5)), seen(-x, 22 + random.normal(0, 0.5))
+        child, adult = seen(x, 11 + random.normal(0, 0.5)), seen(-x, 22 + random.normal(0, 0.5), 1)
         frames.append([adult] if abs(x) < 40 else [child, adult][:: random.choice([1, -1])])
     assert sorted(summary(follow(frames))) == [(11, 0, 20), (22, 0, 20)]
 
@@ -56,11 +56,22 @@ def test_a_cut_needs_a_close_likeness_and_a_cut_back_finds_the_same_person():
 
 
 def test_a_child_in_an_adults_place_is_another_person_though_no_cut_shows():
-    assert summary(follow([[seen(0, 19)]] * 6 + [[seen(0, 12)]] * 6)) == [(19, 0, 5), (12, 6, 11)]
+    assert summary(follow([[seen(0, 19)]] * 6 + [[seen(0, 12, 1)]] * 6)) == [
+        (19, 0, 5),
+        (12, 6, 11),
+    ]
+
+
+def test_a_grimace_changes_neither_person_nor_age_but_a_lasting_change_is_someone_else():
+    adult, child = [seen(0, 33)], [seen(0, 11)]
+    assert summary(follow([adult] * 6 + [child] * 6 + [adult])) == [(33, 0, 12)]
+    assert [age for age, *_ in summary(follow([adult] * 6 + [child] * 18))] == [33, 11]
 
 
 def test_a_moments_misreading_or_a_false_box_is_nobody():
-    frames = [[seen(0, 30)]] * 6 + [[seen(0, 8)]] * 2 + [[seen(0, 30), seen(500, 50, score=0.95)]]
+    frames = (
+        [[seen(0, 30)]] * 6 + [[seen(0, 8, 1)]] * 2 + [[seen(0, 30), seen(500, 50, score=0.95)]]
+    )
     assert summary(follow(frames)) == [(30, 0, 8)]
 
 

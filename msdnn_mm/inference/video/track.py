@@ -15,11 +15,14 @@ _BEST_KEPT, _RECENT_KEPT = 24, 4
 _REACH, _REACH_A_SECOND = 0.6, 5.0
 _MOST_GROWTH = 1.8
 # How alike a face must look: a moment later in the same scene, after a gap, and after a cut.
+# Of pairs of strangers in FG-NET, 16%, 2% and 0.04% are as alike.
 _ALIKE, _ALIKE_AFTER_A_GAP, _ALIKE_AFTER_A_CUT = 0.55, 0.7, 0.85
 _GAP_SECONDS = 0.6
 # One person's estimates keep within this ratio, once the offset is added to both.
 _AGE_RATIO, _AGE_OFFSET = 1.55, 5
 _CHILD_AGE = 13
+# A grimace can halve an estimate. A face this alike may be that far off, for this long.
+_SURELY_ALIKE, _GRIMACE_SECONDS = 0.8, 1.5
 # The log-odds that make a face a person: one certain sighting, or a few doubtful ones.
 _ENOUGH_EVIDENCE = 5.5
 # A face that appears in another's place may be that one, blurred or half hidden, for this long.
@@ -40,7 +43,8 @@ class Track:
 
     def __init__(self, first: Sighting, time: float, is_contested: bool) -> None:
         self.id = 0
-        self.first_seen = self.last_seen = time
+        self.first_seen = self.last_seen = self._last_of_its_age = time
+        self._age = first.face.age
         self._is_contested = is_contested
         self._best: list[Sighting] = []
         self._recent: deque[Sighting] = deque(maxlen=_RECENT_KEPT)
@@ -55,6 +59,9 @@ class Track:
         self._evidence += math.log(score / (1 - score + 1e-7))
         self.last_seen = time
         self._recent.append(sighting)
+        if not self._is_of_its_age(sighting):
+            return
+        self._last_of_its_age = time
         self._best = sorted([*self._best, sighting], key=lambda each: -each.quality)[:_BEST_KEPT]
         weights = [each.quality for each in self._best]
         estimates = [(each.face.age, each.face._spread) for each in self._best]
@@ -80,15 +87,25 @@ class Track:
         was_cut = last_cut > self.last_seen
         if not was_cut and (distance > reach or growth > math.log(_MOST_GROWTH) + gap):
             return math.inf
-        younger, older = sorted((self._age, sighting.face.age))
-        ageing = math.log((older + _AGE_OFFSET) / (max(younger, 0) + _AGE_OFFSET))
-        if ageing > math.log(_AGE_RATIO) or (younger < _CHILD_AGE and older >= ADULT_AGE):
-            return math.inf
         likeness = max(sighting.appearance @ s.appearance for s in (*self._recent, *self._best))
         needed = _ALIKE_AFTER_A_GAP if gap > _GAP_SECONDS else _ALIKE
+        if not self._is_of_its_age(sighting):
+            if was_cut or time - self._last_of_its_age > _GRIMACE_SECONDS:
+                return math.inf
+            needed = _SURELY_ALIKE
         if likeness < (_ALIKE_AFTER_A_CUT if was_cut else needed):
             return math.inf
-        return float(1 - likeness) + ageing + 0.3 * min(distance / reach, 1)
+        return float(1 - likeness) + self._ageing(sighting) + 0.3 * min(distance / reach, 1)
+
+    def _ageing(self, sighting: Sighting) -> float:
+        """How far a face's age is from this person's, as the log of a ratio."""
+        own, other = (max(age, 0) + _AGE_OFFSET for age in (self._age, sighting.face.age))
+        return abs(math.log(own / other))
+
+    def _is_of_its_age(self, sighting: Sighting) -> bool:
+        younger, older = sorted((self._age, sighting.face.age))
+        is_child_and_adult = younger < _CHILD_AGE and older >= ADULT_AGE
+        return self._ageing(sighting) <= math.log(_AGE_RATIO) and not is_child_and_adult
 
     def person(self, evidence: Evidence, level: float) -> Person:
         """The result so far.
