@@ -93,6 +93,26 @@ def barred(crop: Image.Image) -> Image.Image:
     return crop
 
 
+def masked(photo: Image.Image, landmarks: ArrayLike) -> Image.Image:
+    """A light blue surgical mask, from the nose to under the chin, with pleats and straps."""
+    left_eye, right_eye, _, *mouth = (complex(*point) for point in np.asarray(landmarks))
+    eyes = (left_eye + right_eye) / 2
+    down, across = sum(mouth) / 2 - eyes, right_eye - left_eye
+
+    def line(*places: tuple[float, float]) -> list[tuple[float, float]]:
+        points = [eyes + x * across + y * down for x, y in places]
+        return [(point.real, point.imag) for point in points]
+
+    pen, width = ImageDraw.Draw(photo := photo.copy()), max(round(abs(down) / 40), 1)
+    half = [(0, 0.25), (0.95, 0.45), (0.85, 1.2), (0.4, 1.65)]
+    pen.polygon(line(*half, *[(-x, y) for x, y in half[::-1]]), "#a9cfe8")
+    for y in (0.7, 0.95, 1.2):
+        pen.line(line((-0.85, y - 0.05), (0, y), (0.85, y - 0.05)), "#8cb4d2", width)
+    for side in (-1, 1):
+        pen.line(line((0.95 * side, 0.45), (1.15 * side, 0.2)), "white", width)
+    return photo
+
+
 def turned(photo: Image.Image, degrees: float) -> Image.Image:
     return photo.rotate(degrees, Image.Resampling.BICUBIC, expand=True)
 

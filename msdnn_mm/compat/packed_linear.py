@@ -16,7 +16,7 @@ class _PackedLinear(nn.Module):
         super().__init__()
         self.weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _USUAL_TOKENS)
         self.bias = layer.bias
-        self.activation = ("gelu", [], "none") if with_gelu else ("none", [], "")
+        self.activation: tuple = ("gelu", [], "none") if with_gelu else ("none", [], "")
 
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, *self.activation)

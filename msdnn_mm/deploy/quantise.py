@@ -16,6 +16,7 @@ from onnxruntime import quantization
 
 from msdnn_mm.datasets.plan import LOCATING
 from msdnn_mm.engine.data import RunData
+from msdnn_mm.engine.loaders import build_loader
 from msdnn_mm.evaluation.metrics import mean_absolute_error
 from msdnn_mm.faces.runtime import Network
 from msdnn_mm.formats.calibration import Calibration
@@ -50,7 +51,7 @@ def train_and_val(described: Description, config: Config | None) -> list[BaseDat
     if not all(data.plan.parts.values()):
         raise InputError("This needs the training and validation images. Name them with --config.")
     data = data.cropped(described.framing.template, fixed=True)
-    return [data.build(role).config["dataset"] for role in roles]
+    return [build_loader(data, role).config["dataset"] for role in roles]
 
 
 def quantise(

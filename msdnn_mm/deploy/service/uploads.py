@@ -58,9 +58,9 @@ class Intake:
         """A request's photo, which counts against the limits until the block ends."""
         self._check_size(int(request.headers.get("content-length", 0)))
         self._check_room()
-        body = self._body(request, sizes := [])
+        sizes: list[int] = []
         try:
-            upload = await self._read(request, body)
+            upload = await self._read(request, self._body(request, sizes))
             with self._place_in_queue():
                 yield upload
         finally:

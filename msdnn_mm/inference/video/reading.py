@@ -100,7 +100,7 @@ class Video:
             if packet.pts is not None and packet.time_base:
                 end = (packet.pts + (packet.duration or 0)) * packet.time_base
                 reached = max(reached, float(end))
-            if packet.stream.index != stream.index:
+            if packet.stream_index != stream.index:
                 continue
             try:
                 frames = stream.decode(packet)

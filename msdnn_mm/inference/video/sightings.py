@@ -44,7 +44,7 @@ class Sighting:
         small = inner.resize((_APPEARANCE_SIDE,) * 2, Image.Resampling.BOX)
         # Broad shading is the light's, and is much the same on every face.
         shading = small.filter(ImageFilter.GaussianBlur(3))
-        appearance = _unit(np.subtract(small, shading, dtype=np.float32))
+        appearance = _unit(np.asarray(small, np.float32) - np.asarray(shading))
         return cls(face, float((edges * frontal) ** 2 * face.score**20) + 1e-9, appearance)
 
     @property
