@@ -112,3 +112,10 @@ def test_the_collector_is_paused_and_comes_back_after_an_error():
         assert not gc.isenabled()
         raise KeyError
     assert gc.isenabled()
+
+
+def test_two_runs_of_one_second_keep_their_own_logs(make_runner, tmp_path, monkeypatch):
+    monkeypatch.setattr("time.strftime", lambda *_: "20270101_000000")
+    first, second = (make_runner(tmp_path / name) for name in "ab")
+    assert first.message_hub is not second.message_hub
+    assert list((tmp_path / "b").glob("*/*.log"))

@@ -1,6 +1,7 @@
 """MMEngine's runner, with the repairs and the access to its private state that ours needs."""
 
 import copy
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -31,8 +32,7 @@ def unwrapped(model: nn.Module) -> Any:
 def runs_forgotten() -> Iterator[None]:
     """Leave nothing of the runs inside for the next one in this process to inherit.
 
-    MMEngine keeps each run's log and history for good, under a name that runs in the same second
-    share, and never turns deterministic kernels off again.
+    MMEngine keeps each run's log and history for good, and never turns deterministic kernels off.
     """
     kinds = (MMLogger, MessageHub, Visualizer, *Visualizer.__subclasses__(), DefaultScope)
     before = {kind: set(kind._instance_dict) for kind in kinds}
@@ -61,6 +61,12 @@ class OpenRunner(Runner):
 
     _load_from: str | None
     _resume: bool
+    _numbers = itertools.count(1)
+
+    def __init__(self, *args: Any, experiment_name: str | None = None, **kwargs: Any) -> None:
+        # MMEngine names a run by its second, and two of one name share their log and history.
+        name = f"{experiment_name or 'run'}{next(self._numbers)}"
+        super().__init__(*args, experiment_name=name, **kwargs)
 
     @property
     def weights_source(self) -> str | None:

@@ -91,7 +91,7 @@ def test_every_format_gives_the_range_and_the_reason(face_from, hopper, tmp_path
     )
     assert table[0] == note and "20 to 39" in table[2] and "%" not in table[2]
     (row,) = csv.DictReader(rows)
-    assert list(row.values())[-3:] == ["20", "39", note]
+    assert [row[key] for key in ("model_age_low", "model_age_high", "note")] == ["20", "39", note]
     assert row["low"] and not row["probability_at_least_18"]
     (face,) = json.loads(line[0])["faces"]
     assert (face["model_age_range"], face["note"]) == ([20, 39], note)

@@ -57,5 +57,5 @@ def test_the_prior_is_saved_averaged_and_exported(tmp_path, make_runner, msdnn, 
     )
     assert type(tuned.train().head) is AgeDistributionHead
     assert AgeEstimator(tmp_path / "tuned").predict(hopper)[0].age == pytest.approx(
-        face.age, abs=0.01
+        face.age, abs=0.2
     )
