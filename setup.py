@@ -24,13 +24,13 @@ SERVE = [
     "starlette>=0.46",
     "uvicorn>=0.30",
 ]
-# The large model's backbone comes from the hub, and ONNX Runtime reads it in place.
-LARGE = ["huggingface_hub>=0.24", "onnxruntime>=1.23"]
+# For a model that is exported without its backbone, which ONNX Runtime reads from the hub's file.
+HUB = ["huggingface_hub>=0.24", "onnxruntime>=1.23"]
 # What the plugin adds to an environment that already has MMPretrain.
 PLUGIN = [
     "beautifulsoup4>=4.12",
     "filelock>=3.15",
-    *LARGE,
+    *HUB,
     "jinja2>=3.1",
     "matplotlib>=3.8",
     "onnx>=1.17,<2",
@@ -85,7 +85,7 @@ setup(
     install_requires=PREDICT,
     extras_require={
         "heic": ["pillow-heif>=0.18"],
-        "large": LARGE,
+        "hub": HUB,
         "video": VIDEO,
         "serve": SERVE,
         "plugin": PLUGIN,

@@ -8,8 +8,7 @@ from msdnn_mm.utils.errors import InputError
 
 PACKAGE = Path(__file__).parent
 SHIPPED_MODEL = PACKAGE / "inference" / "utkface.onnx"
-LARGE_MODEL = PACKAGE / "inference" / "large.onnx"
-NAMED_MODELS = {"shipped": SHIPPED_MODEL, "large": LARGE_MODEL}
+NAMED_MODELS = {"shipped": SHIPPED_MODEL}
 SHIPPED_CONFIG = "msdnn_distil_utkface"
 # A wheel has the configs inside the package; a checkout has them beside it.
 CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"

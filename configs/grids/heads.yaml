@@ -1,5 +1,5 @@
 # Every head against MSDNN's, on the same frozen SigLIP features, over five folds of one table.
-# The table in docs/results.md used --cfg-options data.table=train.csv.
+# To keep the set's test list out of them, add --cfg-options data.table=train.csv.
 folds: 5
 runs:
   - {config: msdnn_frozen_utkface, name: msdnn, options: [model.head.type=AgeRegressionHead]}

@@ -12,7 +12,7 @@ from msdnn_mm.inference.results import ADULT_AGE
 
 def add_estimator_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", default="shipped", help="large, an exported model, a checkpoint or work folder")
+    add("--model", default="shipped", help="an exported model, a checkpoint or a work folder")
     add("--level", type=float, default=DEFAULT_LEVEL, help="of the intervals (default 0.9)")
     add(
         "--at-least",

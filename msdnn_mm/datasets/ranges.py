@@ -22,7 +22,8 @@ class AgeRange(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "AgeRange | None":
         """The range that a cell states, or None."""
-        match = _CLOSED.fullmatch(text.lower()) or _OPEN.fullmatch(text.lower())
+        text = " ".join(text.lower().split())
+        match = _CLOSED.fullmatch(text) or _OPEN.fullmatch(text)
         ends = [int(end) for end in match.groups() if end] if match else []
         if not ends or not ends[0] <= ends[-1] <= MAX_AGE:
             return None

@@ -1,10 +1,12 @@
 """Taking a config's model from the file that it fine-tunes."""
 
 import copy
+from pathlib import Path
 
 from mmengine.config import Config
 
 from msdnn_mm.engine.data import RunData
+from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.errors import InputError
 
 
@@ -13,22 +15,28 @@ def with_source_model(config: Config) -> Config:
     if not config.get("finetune_from"):
         return config
     # These import torch, which `msdnn prepare` can otherwise do without.
+    from msdnn_mm.engine.resuming import checkpoint_to_resume
     from msdnn_mm.weights.mm_loaders import open_source
     from msdnn_mm.weights.rebuild import only_known_layers
 
     config, source = copy.deepcopy(config), config.finetune_from
     if not config.get("load_from") and not config.get("resume"):
         config.load_from = source
-    weights = config.get("load_from") or source
-    described = open_source(weights).description
+    weights, resumed = config.get("load_from") or source, None
+    if not config.get("load_from") and config.get("work_dir"):
+        # The source may have changed since the run began, as the shipped model does in an upgrade.
+        resumed = checkpoint_to_resume(WorkDir(Path(config.work_dir)), resume=True, named=None)
+    described = (resumed or open_source(weights)).description
     if described is None or described.framing is None:
         raise InputError(f"{source} does not describe its model. Use load_from instead.")
     model = only_known_layers(described.model, source)
-    if weights == source and model.get("head", {}).get("type") == "AgePriorHead":
-        # The prior was for the source's own sets. A plain head learns that of the new photos.
-        is_wanted = config.model.head.get("type") == "AgePriorHead"
-        plain = {key: value for key, value in model["head"].items() if key != "prior"}
-        model["head"] = config.model.head if is_wanted else plain | {"type": "AgeDistributionHead"}
+    if model.get("head", {}).get("type") in ("AgePriorHead", "AgeDistributionHead"):
+        if config.model.get("head", {}).get("type") == "AgePriorHead":
+            model["head"] = model["head"] | config.model.head
+        elif weights == source:
+            # A prior was for the source's own sets. A plain head learns that of the new photos.
+            plain = {key: value for key, value in model["head"].items() if key != "prior"}
+            model["head"] = plain | {"type": "AgeDistributionHead"}
     augments = config.model.get("data_preprocessor", {}).get("augments", [])
     model["data_preprocessor"] = model.get("data_preprocessor", {}) | {"augments": augments}
     if config.model.get("type") == "FlipAverageTTA":

@@ -34,8 +34,7 @@ class AgeEstimator:
     It can be shared between threads, inherited through a fork, and pickled.
 
     Args:
-        model: ``large``, an exported model, a checkpoint or a work folder. By default, the small
-            model that is called ``shipped``.
+        model: An exported model, a checkpoint or a work folder. By default, ``shipped``.
         level: The share of true ages that the intervals are to hold.
         min_face: The smallest face to look for, in pixels; see ``FaceDetector``.
         device: ``cpu`` or ``cuda``. By default a checkpoint uses a GPU if there is one.

@@ -18,6 +18,7 @@ from msdnn_mm.models.cpu_kernels import fast_cpu_backward
 from msdnn_mm.models.cuda_graphs import Replayed
 from msdnn_mm.models.heads.base import AgeHead
 from msdnn_mm.models.heads.distribution import AgeDistributionHead
+from msdnn_mm.models.heads.prior import AgePriorHead
 from msdnn_mm.models.inferencing import ForInferencers
 from msdnn_mm.models.preprocessor import AgeDataPreprocessor
 from msdnn_mm.models.strict import StrictWeights
@@ -97,10 +98,13 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
         return self.as_classes(AgeBatch.of(data_samples).with_estimates(*estimates))
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any, **rest: Any) -> None:
-        # ``AgePriorHead``'s weights read the same in the plain head, with their prior in the bias.
+        # The two distribution heads take each other's weights: the plain one's prior is its bias.
         prior, bias = f"{prefix}head.log_prior", f"{prefix}head.fc.bias"
         if prior in state_dict and type(self.head) is AgeDistributionHead:
             state_dict[bias] = state_dict[bias] + state_dict.pop(prior)
+        elif prior not in state_dict and bias in state_dict and type(self.head) is AgePriorHead:
+            state_dict[prior] = state_dict[bias]
+            state_dict[bias] = torch.zeros_like(state_dict[prior])
         super()._load_from_state_dict(state_dict, prefix, *args, **rest)
 
 

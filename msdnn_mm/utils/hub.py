@@ -40,7 +40,7 @@ HUB_FILES = {
 
 @cache
 def _checked_path(file: HubFile) -> str:
-    hub, repository = import_extra("huggingface_hub", "large"), file.repository
+    hub, repository = import_extra("huggingface_hub", "hub"), file.repository
     # Once the file is here, the hub is never asked again.
     path = hub.try_to_load_from_cache(repository, _FILE)
     try:

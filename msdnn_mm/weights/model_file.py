@@ -20,7 +20,7 @@ _HAS_PARENT = re.compile(
 
 
 def find_weights(name: str | Path) -> Path:
-    """A file as given, a work folder's best checkpoint, or ``shipped`` or ``large``."""
+    """A file as given, a work folder's best checkpoint, or ``shipped``."""
     path = NAMED_MODELS[name] if name in NAMED_MODELS else Path(name).expanduser()
     try:
         if path.is_dir():
@@ -61,7 +61,7 @@ class ModelFile:
     def open(
         cls, name: str | Path, map_location: Any = "cpu", provider: str = "CPUExecutionProvider"
     ) -> "ModelFile":
-        """Open a file, a work folder's best checkpoint, or one of our models by name.
+        """Open a file, a work folder's best checkpoint, or ``shipped``.
 
         Args:
             name: Which.

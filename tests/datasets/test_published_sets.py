@@ -73,7 +73,7 @@ def test_imdb_wiki_leaves_out_and_counts_its_junk(tmp_path, noise_photos):
 
 def test_fairface_tests_on_its_validation_list(tmp_path, noise_photos):
     noise_photos(*(f"train/{i}.jpg" for i in range(10)), "val/1.jpg")
-    for name, ages in (("train", ["20-29"] * 10), ("val", ["more than 70"])):
+    for name, ages in (("train", ["20-29"] * 10), ("val", ["More\u00a0than  70"])):
         rows = [
             f"{name}/{i + (name == 'val')}.jpg,{a},Male,Indian,True" for i, a in enumerate(ages)
         ]

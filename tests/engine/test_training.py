@@ -258,6 +258,17 @@ def test_fine_tuning_starts_from_the_files_model(tmp_path, trained, synthetic, m
     assert new.framing == old.framing
 
 
+def test_a_resumed_fine_tuning_no_longer_needs_its_source(tmp_path, trained, synthetic, msdnn):
+    source = shutil.copy(ModelFile.open(trained).path, tmp_path / "source.pth")
+    command = ["train", "msdnn_finetune_csv", "--resume", "--work-dir", tmp_path / "run"]
+    command += ["--cfg-options", f"finetune_from={source}", f"data.data_root={synthetic}"]
+    assert msdnn(*command, "train_cfg.max_epochs=1")[0] == 0
+    source.unlink()
+    assert msdnn(*command, "train_cfg.max_epochs=2")[0] == 0
+    resumed = ModelFile.open(tmp_path / "run" / "epoch_2.pth")
+    assert resumed.description.framing == ModelFile.open(trained).description.framing
+
+
 def test_a_student_learns_from_its_teacher_alone(tmp_path, trained, synthetic, make_runner):
     data = shutil.copytree(synthetic, tmp_path / "data")
     (data / "train.csv").write_text(

@@ -59,3 +59,8 @@ def test_the_prior_is_saved_averaged_and_exported(tmp_path, make_runner, msdnn, 
     assert AgeEstimator(tmp_path / "tuned").predict(hopper)[0].age == pytest.approx(
         face.age, abs=0.2
     )
+    # And the other way: a plain model can be tuned on several sets, with a prior of its own.
+    options = ["model.head.type=AgePriorHead", "model.head.prior=[40,50]"]
+    options += ["optim_wrapper.optimizer.lr=0"]
+    make_runner(tmp_path / "again", *options, finetune_from=str(tmp_path / "tuned")).train()
+    assert AgeEstimator(tmp_path / "again").predict(hopper)[0].age == pytest.approx(45, abs=1)

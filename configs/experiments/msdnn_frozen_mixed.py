@@ -1,4 +1,4 @@
-# The large model: a head on frozen SigLIP, trained on four sets.
+# A head on frozen SigLIP, trained on four sets. Its accuracy is unmeasured.
 _base_ = [
     "../msdnn_frozen_csv.py",
     "../_base_/datasets/four_sets.py",
