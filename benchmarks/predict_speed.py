@@ -109,9 +109,11 @@ def compare_crop(checkpoint: str, exported: str) -> None:
 def main() -> None:
     print(hardware())
     torch.set_grad_enabled(False)
-    groups = list(find_photos(data_home() / "group_photos"))
+    # One of them shows only dogs. A search that finds nobody is another job, timed apart.
+    groups = [p for p in find_photos(data_home() / "group_photos") if p.stem != "dogs"]
     compare_photos("FG-NET", list(find_photos(data_home() / "fgnet"))[::3], turns=2)
     compare_photos("group photos", groups, turns=4)
+    compare_photos("no people", list(find_photos(data_home() / "no_people"))[::12], turns=2)
     with tempfile.TemporaryDirectory() as scratch:
         large, log = Path(scratch, "large.jpg"), Path(scratch, "log")
         pixels = np.asarray(Image.open(groups[0]).resize((4000, 3000), Image.Resampling.BICUBIC))

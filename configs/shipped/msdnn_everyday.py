@@ -4,6 +4,6 @@ _base_ = ["../msdnn_fast_mixed.py", "../_base_/models/everyday.py"]
 finetune_from = "work_dirs/msdnn_distil_utkface"
 data = dict(size=96)
 model = dict(data_preprocessor=dict(augments=_base_.augments))
-train_cfg = dict(max_epochs=13)
+train_cfg = dict(max_epochs=10)
 optim_wrapper = dict(optimizer=dict(lr=5e-4))
 param_scheduler = dict(warmup=0.03)

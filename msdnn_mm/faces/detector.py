@@ -88,17 +88,20 @@ class FaceDetector:
         """The most prominent face."""
         return most_prominent(self.detect(image), image.size)
 
-    def detect_upright(self, image: Image.Image) -> list[Detection]:
-        """The faces that are upright and not in shadow. Finding none takes a sixth as long."""
+    def detect_upright(self, image: Image.Image, min_face: float = 0) -> list[Detection]:
+        """The faces that are upright and not in shadow. Finding none takes a sixth as long.
+
+        A ``min_face`` above the detector's own saves more time.
+        """
         if min(image.size) < SMALLEST_PHOTO:
             return []
-        view = self._first_view(image)
+        view = self._first_view(image, min_face)
         faces = self._cascade.search(view) or [self._cascade.close_up(view)]
         return [_detection(f, f.box.clip(0, image.size * 2)) for f in faces if f.evidence > _ENOUGH]
 
-    def _first_view(self, image: Image.Image) -> View:
+    def _first_view(self, image: Image.Image, min_face: float = 0) -> View:
         default = min(max(30, (image.width * image.height) ** 0.5 / 50), min(image.size) / 1.5)
-        pyramid = Pyramid(image, self._min_face or max(default, WINDOW))
+        pyramid = Pyramid(image, max(self._min_face or default, min_face, WINDOW))
         return View(pyramid, evened=is_faint(pyramid.level_for(image.width, _THUMBNAIL_SIDE).image))
 
     def _search(self, first: View) -> list[Candidate]:

@@ -8,7 +8,7 @@ from msdnn_mm.faces.warping import Box
 WINDOW = 12
 _STEP = 0.709
 # A level of more pixels is read in parts, so that memory never holds it twice.
-_MOST_COPIED = 2_000_000
+_MOST_COPIED = 1920 * 1080
 
 
 class Level:

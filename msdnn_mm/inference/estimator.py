@@ -17,7 +17,7 @@ from msdnn_mm.inference.claims import Evidence
 from msdnn_mm.inference.loading import open_model
 from msdnn_mm.inference.results import Face, Person, VideoError
 from msdnn_mm.inference.video.reading import Video
-from msdnn_mm.inference.video.sightings import Look, Sighting
+from msdnn_mm.inference.video.sightings import Sighting
 from msdnn_mm.inference.video.tracker import Tracker
 from msdnn_mm.utils.errors import InputError, shorten
 from msdnn_mm.utils.forking import delaying_forks
@@ -119,12 +119,12 @@ class AgeEstimator:
 
     def tracker(self) -> Tracker:
         """A new tracker, which takes one camera's frames one at a time."""
-        return Tracker(self._look_at, self.evidence, self._level)
+        return Tracker(self._sightings, self.evidence, self._level)
 
     @delaying_forks()
-    def _look_at(self, frame: Image.Image) -> Look:
-        aged = self._with_crops(frame, self._detector.detect_upright(frame))
-        return Look.of(frame, [Sighting.of(*pair, self._framing.template) for pair in aged])
+    def _sightings(self, frame: Image.Image, min_face: float) -> list[Sighting]:
+        aged = self._with_crops(frame, self._detector.detect_upright(frame, min_face))
+        return [Sighting.of(*pair, self._framing.template) for pair in aged]
 
     @delaying_forks()
     def _of_photo(self, photo: Photo, boxes: ArrayLike | None) -> list[Face]:

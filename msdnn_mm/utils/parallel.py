@@ -39,8 +39,10 @@ def in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield group
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like ``map``, on every core, reading only a few items ahead."""
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 4
+) -> Iterator[Result]:
+    """Like ``map``, on every core, reading only ``ahead`` items ahead for each."""
     remaining = iter(items)
     first = list(islice(remaining, 2))
     if len(first) < 2:
@@ -51,7 +53,7 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     with worker_pool() as pool:
         for item in chain(first, remaining):
             pending.append(pool.submit(function, item))
-            if len(pending) > 4 * workers:
+            if len(pending) > ahead * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -5,10 +5,11 @@ import pytest
 from PIL import Image
 
 from msdnn_mm import AgeEstimator, Face, InputError, Tracker
-from msdnn_mm.inference.video.sightings import Look, Sighting
+from msdnn_mm.inference.video.sightings import Sighting
 
 EVIDENCE = AgeEstimator().evidence
 STEP = 1 / 6
+SCENES = [Image.linear_gradient("L").rotate(turn).convert("RGB") for turn in (0, 90)]
 
 
 def seen(x, age, looks=0, quality=1.0, score=0.999):
@@ -19,11 +20,10 @@ def seen(x, age, looks=0, quality=1.0, score=0.999):
 
 
 def follow(frames, scenes=None):
-    scenes = scenes or [0] * len(frames)
-    looks = (Look(faces, np.eye(2)[scene]) for faces, scene in zip(frames, scenes, strict=True))
-    tracker = Tracker(lambda _: next(looks), EVIDENCE, 0.9)
-    for index in range(len(frames)):
-        tracker.update(Image.new("RGB", (1, 1)), index * STEP)
+    coming = iter(frames)
+    tracker = Tracker(lambda *_: next(coming), EVIDENCE, 0.9)
+    for index, scene in enumerate(scenes or [0] * len(frames)):
+        tracker.update(SCENES[scene], index * STEP)
     return tracker
 
 

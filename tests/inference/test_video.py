@@ -58,6 +58,18 @@ def test_a_moving_face_is_one_person_of_the_photos_age(estimator, walk, tmp_path
     assert np.ptp(person.interval) > 0.8 * np.ptp(face.interval)
 
 
+@pytest.mark.parametrize(("after_a_cut", "first_seen"), [(False, 1), (True, 0.5)])
+def test_a_small_face_is_found_within_a_second_or_at_a_cut_and_then_followed(
+    estimator, hopper, tmp_path, after_a_cut, first_seen
+):
+    room = Image.linear_gradient("L").resize((800, 800)).convert("RGB")
+    entered = room.rotate(90 * after_a_cut)
+    entered.paste(hopper.resize((102, 120)), (300, 300))
+    frames = [room] * 6 + [entered] * 17
+    (person,) = estimator.predict_video(write_video(tmp_path / "a.mp4", frames))
+    assert (person.first_seen, person.last_seen) == pytest.approx((first_seen, 22 / 12), abs=0.01)
+
+
 @pytest.mark.parametrize("rotation", [90, 180, -90])
 def test_a_rotation_tag_is_honoured(walk, tmp_path, rotation):
     # The tag says how far a player turns the stored picture anticlockwise.

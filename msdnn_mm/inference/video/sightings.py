@@ -60,19 +60,21 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Look:
-    """A frame's faces, and a unit vector of its layout."""
+    """A frame's faces and its scene."""
 
     sightings: list[Sighting]
     scene: np.ndarray
 
-    @classmethod
-    def of(cls, image: Image.Image, sightings: list[Sighting]) -> "Look":
-        sparse = image.resize((8 * _SCENE_SIDE,) * 2, Image.Resampling.NEAREST)
-        return cls(sightings, _unit(np.asarray(sparse.reduce(8), np.float32)))
 
-    def is_cut_from(self, earlier: "Look") -> bool:
-        """Whether the scene has changed too much for a face's place to say whose it is."""
-        return bool(self.scene @ earlier.scene < _SAME_SCENE)
+def scene_of(image: Image.Image) -> np.ndarray:
+    """A unit vector of a frame's layout."""
+    sparse = image.resize((8 * _SCENE_SIDE,) * 2, Image.Resampling.NEAREST)
+    return _unit(np.asarray(sparse.reduce(8), np.float32))
+
+
+def is_cut(earlier: np.ndarray, later: np.ndarray) -> bool:
+    """Whether the scene has changed too much for a face's place to say whose it is."""
+    return bool(earlier @ later < _SAME_SCENE)
 
 
 def _inner_face(crop: Image.Image, template: Template) -> Image.Image:

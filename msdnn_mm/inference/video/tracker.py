@@ -5,15 +5,15 @@ The tracking libraries go by boxes alone, which merges two people who cross, and
 
 import math
 import time as clock
-from collections.abc import Callable, Iterator
-
-from PIL import Image
+from collections.abc import Iterator
+from itertools import groupby
 
 from msdnn_mm.faces.photos import Photo, read_photo
 from msdnn_mm.inference.claims import Evidence
 from msdnn_mm.inference.results import Person
-from msdnn_mm.inference.video.reading import Video, sampled
-from msdnn_mm.inference.video.sightings import Look, Sighting
+from msdnn_mm.inference.video.reading import Frame, Video, sampled
+from msdnn_mm.inference.video.searching import FindFaces, Searcher, second_of
+from msdnn_mm.inference.video.sightings import Look, Sighting, is_cut
 from msdnn_mm.inference.video.track import Track
 from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.parallel import ordered_map
@@ -38,10 +38,9 @@ class Tracker:
         ...         print(person.id, person.box, person.age)
     """
 
-    def __init__(
-        self, look_at: Callable[[Image.Image], Look], evidence: Evidence, level: float
-    ) -> None:
-        self._look_at, self._evidence, self._level = look_at, evidence, level
+    def __init__(self, find: FindFaces, evidence: Evidence, level: float) -> None:
+        self._find, self._evidence, self._level = find, evidence, level
+        self._searcher = Searcher(find)
         self._tracks: list[Track] = []
         self._departed: list[Person] = []
         self._last_look: Look | None = None
@@ -61,13 +60,20 @@ class Tracker:
             time = clock.monotonic() - self._started
         if not (math.isfinite(time) and time >= self._time):
             raise InputError(f"A frame's time is in seconds and never falls, so it is not {time}.")
-        return self._add(self._look_at(read_photo(frame)), time)
+        return self._add(self._searcher.look(read_photo(frame), time), time)
 
     def follow(self, video: Video) -> Iterator[tuple[float, list[Person]]]:
         """Take some of a video's frames, on every core. Give each one's time and people."""
-        frames = sampled(video, LOOKS_PER_SECOND)
-        for time, look in ordered_map(lambda f: (f.time, self._look_at(f.picture())), frames):
-            yield time, self._add(look, time)
+
+        def look_through(frames: list[Frame]) -> list[tuple[float, Look]]:
+            searcher = Searcher(self._find)
+            return [(frame.time, searcher.look(frame.picture(), frame.time)) for frame in frames]
+
+        # No second's search depends on another's, so each can have a core.
+        seconds = groupby(sampled(video, LOOKS_PER_SECOND), lambda frame: second_of(frame.time))
+        for looks in ordered_map(look_through, (list(frames) for _, frames in seconds), ahead=1):
+            for time, look in looks:
+                yield time, self._add(look, time)
 
     def people(self) -> list[Person]:
         """Everyone seen so far, in order of appearance."""
@@ -80,7 +86,7 @@ class Tracker:
         return departed
 
     def _add(self, look: Look, time: float) -> list[Person]:
-        if self._last_look and look.is_cut_from(self._last_look):
+        if self._last_look and is_cut(self._last_look.scene, look.scene):
             self._last_cut = time
         self._retire_tracks_unseen_in(self._time)
         self._last_look, self._time = look, time
