@@ -42,9 +42,10 @@ gpu-report: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m gpu
 	$(BIN)/python benchmarks/gpu_report.py
 
-# Needs UTKFace in $MSDNN_DATA. A run that is broken off or finished is resumed, not repeated.
+# Needs the model card's four sets in $MSDNN_DATA. A run that is broken off or finished is resumed.
 shipped-model: install
 	$(BIN)/msdnn train msdnn_dinov2_utkface --resume
 	$(BIN)/msdnn train msdnn_distil_utkface --resume
-	$(BIN)/msdnn export work_dirs/msdnn_distil_utkface msdnn_mm/inference/utkface.onnx \
+	$(BIN)/msdnn train msdnn_everyday --resume
+	$(BIN)/msdnn export work_dirs/msdnn_everyday msdnn_mm/inference/everyday.onnx \
 		--half-weights --overwrite

@@ -7,9 +7,8 @@ from pathlib import Path
 from msdnn_mm.utils.errors import InputError
 
 PACKAGE = Path(__file__).parent
-SHIPPED_MODEL = PACKAGE / "inference" / "utkface.onnx"
-NAMED_MODELS = {"shipped": SHIPPED_MODEL}
-SHIPPED_CONFIG = "msdnn_distil_utkface"
+SHIPPED_MODEL = PACKAGE / "inference" / "everyday.onnx"
+SHIPPED_CONFIG = "msdnn_everyday"
 # A wheel has the configs inside the package; a checkout has them beside it.
 CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
 

@@ -1,7 +1,6 @@
-# The shipped model: the fast recipe, also learning from a trained teacher.
+# The fast recipe, also learning from a trained teacher. The shipped model starts from it.
 _base_ = ["../msdnn_fast_utkface.py"]
 
-# As the shipped file was trained: for longer, and without weight averaging.
 train_cfg = dict(epochs_at_10k=16)
 weight_averaging = False
 default_hooks = dict(

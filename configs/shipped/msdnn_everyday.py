@@ -3,7 +3,8 @@ _base_ = ["../msdnn_fast_mixed.py", "../_base_/models/everyday.py"]
 
 finetune_from = "work_dirs/msdnn_distil_utkface"
 data = dict(size=96)
-model = dict(data_preprocessor=dict(augments=_base_.augments))
+# At this weight, up to 2% of a validation list's people over 25 are taken for minors.
+model = dict(head=dict(weight_of_minors=1.5), data_preprocessor=dict(augments=_base_.augments))
 train_cfg = dict(max_epochs=10)
 optim_wrapper = dict(optimizer=dict(lr=5e-4))
 param_scheduler = dict(warmup=0.03)

@@ -5,9 +5,9 @@ import warnings
 
 from PIL import Image
 
+from msdnn_mm.datasets.records import ADULT_AGE
 from msdnn_mm.formats.calibration import DEFAULT_LEVEL
 from msdnn_mm.inference.estimator import AgeEstimator
-from msdnn_mm.inference.results import ADULT_AGE
 
 
 def add_estimator_options(parser: argparse.ArgumentParser) -> None:

@@ -9,6 +9,8 @@ from msdnn_mm.engine.data import RunData
 from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.errors import InputError
 
+_OF_THE_PRIOR = ("prior", "weight_of_minors")
+
 
 def with_source_model(config: Config) -> Config:
     """A copy with the model and crop size of ``finetune_from``, and its own augmentation."""
@@ -35,7 +37,7 @@ def with_source_model(config: Config) -> Config:
             model["head"] = model["head"] | config.model.head
         elif weights == source:
             # A prior was for the source's own sets. A plain head learns that of the new photos.
-            plain = {key: value for key, value in model["head"].items() if key != "prior"}
+            plain = {key: value for key, value in model["head"].items() if key not in _OF_THE_PRIOR}
             model["head"] = plain | {"type": "AgeDistributionHead"}
     augments = config.model.get("data_preprocessor", {}).get("augments", [])
     model["data_preprocessor"] = model.get("data_preprocessor", {}) | {"augments": augments}

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from msdnn_mm.datasets.records import ADULT_AGE
 from msdnn_mm.inference.claims import Evidence
 from msdnn_mm.utils.errors import InputError
-
-ADULT_AGE = 18
 
 
 @dataclass(frozen=True)

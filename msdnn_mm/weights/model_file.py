@@ -10,7 +10,7 @@ from msdnn_mm.faces.runtime import Network
 from msdnn_mm.formats.description import KEY, Description
 from msdnn_mm.formats.provenance import Provenance
 from msdnn_mm.formats.work_dir import WorkDir
-from msdnn_mm.locations import NAMED_MODELS, SHIPPED_MODEL
+from msdnn_mm.locations import SHIPPED_MODEL
 from msdnn_mm.utils.errors import InputError, shorten
 
 # In a config's text, the signs of a run that started from, or learnt from, another model.
@@ -21,7 +21,7 @@ _HAS_PARENT = re.compile(
 
 def find_weights(name: str | Path) -> Path:
     """A file as given, a work folder's best checkpoint, or ``shipped``."""
-    path = NAMED_MODELS[name] if name in NAMED_MODELS else Path(name).expanduser()
+    path = SHIPPED_MODEL if name == "shipped" else Path(name).expanduser()
     try:
         if path.is_dir():
             if found := WorkDir(path).checkpoints():
@@ -79,7 +79,7 @@ class ModelFile:
                 raise InputError(
                     f"{path} is damaged or is not an ONNX model. Export it again."
                 ) from error
-            return cls(path, _described(text, path, path != SHIPPED_MODEL), network=network)
+            return cls(path, _described(text, path, may_have_parent=True), network=network)
         from msdnn_mm.weights.safe_loading import read_checkpoint  # It imports torch.
 
         checkpoint = read_checkpoint(path, map_location)

@@ -39,6 +39,13 @@ def test_without_evidence_an_age_is_the_priors_median(prior, median):
     assert head.read(torch.zeros(1, 126))[0].item() == pytest.approx(median, abs=0.3)
 
 
+def test_minors_can_be_given_more_weight_in_the_prior():
+    head = AgePriorHead(1, prior="mixed", weight_of_minors=3)
+    head.train_on(SOURCES)
+    # Three children at three times the weight, to one adult. Every year also gets 1e-4.
+    assert head.log_prior.exp()[:18].sum().item() == pytest.approx(0.9 + 18e-4, abs=1e-4)
+
+
 def test_a_prior_that_names_no_source_is_refused():
     with pytest.raises(InputError, match="none of mixed, adults"):
         AgePriorHead(1, prior="typo").train_on(SOURCES)

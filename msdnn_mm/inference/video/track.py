@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from msdnn_mm.datasets.records import ADULT_AGE
 from msdnn_mm.inference.claims import Evidence
-from msdnn_mm.inference.results import ADULT_AGE, Person
+from msdnn_mm.inference.results import Person
 from msdnn_mm.inference.video.sightings import Sighting
 
 _BEST_KEPT, _RECENT_KEPT = 24, 4

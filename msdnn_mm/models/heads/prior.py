@@ -7,6 +7,7 @@ import torch
 from mmengine.registry import MODELS
 from torch import Tensor
 
+from msdnn_mm.datasets.records import ADULT_AGE
 from msdnn_mm.models.batch import AgeBatch
 from msdnn_mm.models.heads.distribution import AgeDistributionHead
 from msdnn_mm.utils.errors import InputError
@@ -32,6 +33,8 @@ class AgePriorHead(AgeDistributionHead):
         prior: The ages to expect when reading: ``training`` for those of all the training lists,
             a source's name for that one's, or ``(low, high)`` for every age between alike. It is
             saved with the weights.
+        weight_of_minors: How many times each age under 18 counts in that prior. Above 1, fewer
+            children are taken for adults, and more adults for minors.
 
     Example:
         >>> model = dict(head=dict(type="AgePriorHead", prior=(0, 60)))
@@ -40,12 +43,18 @@ class AgePriorHead(AgeDistributionHead):
     log_prior: Tensor
 
     def __init__(
-        self, in_channels: int, prior: str | Sequence[float] = "training", **kwargs: Any
+        self,
+        in_channels: int,
+        prior: str | Sequence[float] = "training",
+        weight_of_minors: float = 1,
+        **kwargs: Any,
     ) -> None:
         super().__init__(in_channels, **kwargs)
         if not isinstance(prior, str) and not (len(prior) == 2 and 0 <= prior[0] < prior[1]):
             raise InputError(f"A prior is 'training', a source's name or (low, high), not {prior}.")
-        self.prior = prior
+        if not weight_of_minors > 0:
+            raise InputError(f"weight_of_minors must be positive, not {weight_of_minors}.")
+        self.prior, self.weight_of_minors = prior, weight_of_minors
         self.register_buffer("log_prior", torch.zeros_like(self.years))
         self._source_priors: dict[str, Tensor] = {}
 
@@ -65,7 +74,8 @@ class AgePriorHead(AgeDistributionHead):
             return
         else:
             raise InputError(f"The head's prior {self.prior!r} is none of {', '.join(sources)}.")
-        self.log_prior.copy_(self.log_shares(ages))
+        weights = torch.where(ages < ADULT_AGE, self.weight_of_minors, 1.0)
+        self.log_prior.copy_(self.log_shares(ages, weights))
 
     def in_training(self, outputs: Tensor, batch: AgeBatch) -> Tensor:
         if not (self._source_priors and "source" in batch.details):
