@@ -1,4 +1,4 @@
-"""Steering training on a CPU round PyTorch's slow kernels."""
+"""Steering training on a CPU round PyTorch's slow and faulty kernels."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +10,8 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.grad import conv2d_weight
 from torch.overrides import TorchFunctionMode
+
+_AVX2_LANES = 8
 
 
 class _DepthwiseConv(torch.autograd.Function):
@@ -59,7 +61,7 @@ def _correlate(inputs: Tensor, gradient: Tensor, reach: int, stride: int) -> Ten
     return sums[0, :, None, : 2 * reach + 1, : 2 * reach + 1]
 
 
-class _DepthwiseMode(TorchFunctionMode):
+class _ConvolutionMode(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
     ) -> Any:
@@ -73,11 +75,15 @@ class _DepthwiseMode(TorchFunctionMode):
                 and stride in ((1, 1), (2, 2))
             ):
                 return _DepthwiseConv.apply(inputs, weight, bias, stride[0])
+            # With AVX2, the backward kernel of a narrow, strided 1x1 writes past its buffer.
+            if weight.shape[2:] == (1, 1) and padding == (0, 0) and weight.shape[1] < _AVX2_LANES:
+                sparse = inputs[..., :: stride[0], :: stride[1]]
+                return func(sparse, weight, bias, 1, 0, 1, groups)
         return func(*args, **(kwargs or {}))
 
 
 @contextmanager
 def fast_cpu_backward() -> Iterator[None]:
     """Use round a forward pass in training. Flash attention's backward pass is slow here too."""
-    with _DepthwiseMode(), sdpa_kernel(SDPBackend.MATH):
+    with _ConvolutionMode(), sdpa_kernel(SDPBackend.MATH):
         yield

@@ -29,7 +29,8 @@ def clean(estimator, hopper):
 def test_the_shipped_model_is_small_and_right_about_a_real_face(clean):
     assert SHIPPED_MODEL.stat().st_size <= 8e6
     assert clean.interval[0] < 77 < clean.interval[1]  # Her age in the photo, of 1984.
-    assert clean.probability_at_least(18) > 0.99 > 0.1 > clean.probability_at_least(105)
+    assert clean.probability_at_least(18) > 0.99 > 0.5 > clean.probability_at_least(85)
+    assert clean.probability_at_least(105) is None  # Too few validation faces are that old.
 
 
 def test_every_kind_of_input_gives_the_same_face(estimator, hopper, clean, tmp_path):

@@ -99,3 +99,13 @@ def test_geometry_augments_do_only_what_they_are_asked():
     assert degraded[~is_blur].std() < 0.6 * images.std()
     is_changed = (BatchDegrade(prob=0.5)(images) != images).flatten(1).any(1)
     assert 5 < is_changed.sum() < 35
+
+
+@pytest.mark.parametrize("channels", [2, 6])
+def test_a_narrow_strided_shortcut_has_the_gradients_of_double_precision(channels):
+    layer = torch.nn.Conv2d(channels, 4, 1, stride=2).to(memory_format=torch.channels_last)
+    inputs = torch.randn(16, channels, 7, 8).contiguous(memory_format=torch.channels_last)
+    with fast_cpu_backward():
+        layer(inputs).sum().backward()
+    expected = inputs.double()[..., ::2, ::2].sum(dim=(0, 2, 3)).expand(4, -1)
+    assert torch.allclose(layer.weight.grad.flatten(1).double(), expected, atol=1e-3)
