@@ -3,7 +3,7 @@ _base_ = ["../msdnn_fast_mixed.py", "../_base_/models/everyday.py"]
 
 finetune_from = "work_dirs/msdnn_distil_utkface"
 data = dict(size=96)
-# At this weight, up to 2% of a validation list's people over 25 are taken for minors.
+# More weight would spare more children, but about 2% of AFAD's adults already pass for minors.
 model = dict(head=dict(weight_of_minors=1.5), data_preprocessor=dict(augments=_base_.augments))
 train_cfg = dict(max_epochs=10)
 optim_wrapper = dict(optimizer=dict(lr=5e-4))
