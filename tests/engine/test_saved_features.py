@@ -6,6 +6,7 @@ import huggingface_hub
 import pytest
 import timm
 import torch
+from onnxruntime import InferenceSession
 from safetensors.torch import save_file
 
 from msdnn_mm import AgeEstimator, InputError
@@ -15,6 +16,7 @@ from msdnn_mm.engine.saved_teacher import chance_right
 from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 from msdnn_mm.faces.photos import read_photo
 from msdnn_mm.models.backbones import foundations
+from msdnn_mm.models.necks.mixing import StageMixingNeck
 from msdnn_mm.utils.hub import HUB_FILES, HubFile
 from msdnn_mm.weights.mm_loaders import load_checkpoint
 from msdnn_mm.weights.model_file import ModelFile
@@ -127,6 +129,15 @@ def test_saved_features_give_the_ages_that_prediction_and_an_export_give(
     assert again["age/mae"] == pytest.approx(score, abs=1e-3)
     stored = sum(tensor.numel() for tensor in load_checkpoint(frozen)["state_dict"].values())
     assert stored < 20_000 < 300_000 < run.about["parameters"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_neck_exports_where_the_exporter_has_lost_its_width_as_behind_dinov2(tmp_path):
+    neck, stage = StageMixingNeck([6], single_stage=True).eval(), torch.randn(3, 6)
+    file, free = str(tmp_path / "neck.onnx"), {"stage": {0: "batch", 1: "width"}}
+    torch.onnx.export(neck, (stage,), file, input_names=["stage"], dynamic_axes=free, dynamo=False)
+    (exported,) = InferenceSession(file).run(None, {"stage": stage.numpy()})
+    assert exported == pytest.approx(neck(stage)[0].detach().numpy(), abs=1e-5)
 
 
 @pytest.mark.parametrize("setting", ["img_size=128", "out_indices=(1,4)"])

@@ -24,7 +24,8 @@ class StageMixingNeck(MultiStageNeck):
     ) -> None:
         super().__init__(in_channels, **kwargs)
         self.mix = nn.Sequential(
-            nn.BatchNorm1d(self.out_channels, affine=False),
+            # Fixed weights rather than none, which ONNX cannot export behind a deep transformer.
+            nn.BatchNorm1d(self.out_channels).requires_grad_(False),
             nn.Dropout(dropout),
             nn.Linear(self.out_channels, hidden),
             nn.GELU(),
