@@ -211,6 +211,11 @@ class DataPlan:
 
         return DataPlan({k: [crop(k, part) for part in parts] for k, parts in self.parts.items()})
 
+    def training_template(self) -> Template | None:
+        """How the training crops are framed, if there are any."""
+        framings = (part.framing for part in self.parts["train"])
+        return next((framing.template for framing in framings if framing), None)
+
     def all_parts(self) -> list[Part]:
         return [part for parts in self.parts.values() for part in parts]
 

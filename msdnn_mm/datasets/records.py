@@ -9,7 +9,7 @@ from msdnn_mm.utils.errors import InputError
 from msdnn_mm.utils.files import digest, printable, write_file
 from msdnn_mm.utils.text import EXAMPLES, caseless
 
-ADULT_AGE, MAX_AGE = 18, 125
+CHILD_AGE, ADULT_AGE, MAX_AGE = 13, 18, 125
 CONTENT_BYTES = 16
 NOBODY = "unknown"
 _PLACEHOLDERS = frozenset(("", "-", "?", "n/a", "na", "nan", "none", "null", NOBODY))

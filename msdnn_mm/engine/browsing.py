@@ -15,6 +15,7 @@ from PIL import Image
 from msdnn_mm.engine.finetuning import training_data
 from msdnn_mm.engine.loaders import build_loader
 from msdnn_mm.faces.drawing import draw_label
+from msdnn_mm.models.augments.hiding import place_on_the_face
 from msdnn_mm.models.batch import crops_in
 from msdnn_mm.utils.errors import InputError
 
@@ -39,12 +40,16 @@ def contact_sheets(config: Config, seed: int) -> dict[str, Image.Image]:
             cells = [(part.crops.cache.read(int(part.crops.rows[i])), ages[i]) for i in chosen]
             crops[f"{part.name} {loader}: {len(ages):,} images"] = cells
     dataset = build_loader(data, "train").config["dataset"]
-    return {"crops": _sheet(crops), "augmented": _sheet(_augmented(dataset, config, random))}
-
-
-def _augmented(dataset: Any, config: Config, random: np.random.Generator) -> dict[str, list[Cell]]:
     settings = config.model.get("data_preprocessor") or {}
     augments = torch.nn.Sequential(*map(MODELS.build, settings.get("augments", ())))
+    if template := data.plan.training_template():
+        place_on_the_face(augments, template)
+    return {"crops": _sheet(crops), "augmented": _sheet(_augmented(dataset, augments, random))}
+
+
+def _augmented(
+    dataset: Any, augments: torch.nn.Module, random: np.random.Generator
+) -> dict[str, list[Cell]]:
     by_source = defaultdict(list)
     for index in range(len(dataset)):
         entry = dataset.get_data_info(index)

@@ -2,6 +2,7 @@
 
 import copy
 from pathlib import Path
+from typing import Any
 
 from mmengine.config import Config
 
@@ -28,17 +29,14 @@ def with_source_model(config: Config) -> Config:
     if not config.get("load_from") and config.get("work_dir"):
         # The source may have changed since the run began, as the shipped model does in an upgrade.
         resumed = checkpoint_to_resume(WorkDir(Path(config.work_dir)), resume=True, named=None)
-    described = (resumed or open_source(weights)).description
+    start = resumed or open_source(weights)
+    described = start.description
     if described is None or described.framing is None:
-        raise InputError(f"{source} does not describe its model. Use load_from instead.")
+        raise InputError(f"{start.path} does not describe its model. Use load_from instead.")
     model = only_known_layers(described.model, source)
-    if model.get("head", {}).get("type") in ("AgePriorHead", "AgeDistributionHead"):
-        if config.model.get("head", {}).get("type") == "AgePriorHead":
-            model["head"] = model["head"] | config.model.head
-        elif weights == source:
-            # A prior was for the source's own sets. A plain head learns that of the new photos.
-            plain = {key: value for key, value in model["head"].items() if key not in _OF_THE_PRIOR}
-            model["head"] = plain | {"type": "AgeDistributionHead"}
+    if "head" in model:
+        is_new_run = weights == source and not resumed
+        model["head"] = _tuned_head(model["head"], config.model.get("head", {}), is_new_run)
     augments = config.model.get("data_preprocessor", {}).get("augments", [])
     model["data_preprocessor"] = model.get("data_preprocessor", {}) | {"augments": augments}
     if config.model.get("type") == "FlipAverageTTA":
@@ -46,6 +44,19 @@ def with_source_model(config: Config) -> Config:
     config.model = model
     config.data = {"size": described.framing.size, **config.get("data", {})}
     return config
+
+
+def _tuned_head(stored: dict[str, Any], asked: dict[str, Any], is_new_run: bool) -> dict[str, Any]:
+    """The stored head, except that the two distribution heads can take each other's place."""
+    if stored.get("type") not in ("AgePriorHead", "AgeDistributionHead"):
+        return stored
+    if asked.get("type") == "AgePriorHead":
+        return stored | asked
+    if not is_new_run:
+        return stored
+    # A prior was for the source's own sets. A plain head learns that of the new photos.
+    plain = {key: value for key, value in stored.items() if key not in _OF_THE_PRIOR}
+    return plain | {"type": "AgeDistributionHead"}
 
 
 def training_data(config: Config) -> RunData:

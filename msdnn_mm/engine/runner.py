@@ -27,6 +27,7 @@ from msdnn_mm.engine.replaying import CudaGraphHook
 from msdnn_mm.formats.description import Description
 from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.models import AgePriorHead, AgeRegressor
+from msdnn_mm.models.augments.hiding import place_on_the_face
 from msdnn_mm.utils.files import write_file
 from msdnn_mm.weights.mm_loaders import open_source, replace_loaders
 from msdnn_mm.weights.model_file import ModelFile
@@ -136,6 +137,8 @@ class AgeRunner(OpenRunner):
         template = start.template if start else None
         # The test lists are read too, so that a bad test image is not found hours later.
         data = self._read_lists(SPLITS, resumed).cropped(template, fixed=bool(resumed))
+        if template := data.plan.training_template():
+            place_on_the_face(self.model, template)
         data = with_saved_features(data, ["train", "val"], self, start)
         loaders = {name: build_loader(data, name) for name in ("train", "val")}
         for name, loader in loaders.items():

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from msdnn_mm.datasets.ranges import AgeRange
-from msdnn_mm.datasets.records import ADULT_AGE
+from msdnn_mm.datasets.records import ADULT_AGE, CHILD_AGE
 
 CHALLENGE_AGE = 25
-CHILD_AGE = 13
 # So that 20.1 - 15.1, which a float makes 5.000000000000002, counts as five years.
 _ROUNDING = 1e-9
 

@@ -9,6 +9,7 @@ from PIL import Image
 from msdnn_mm.engine.configs import load_config
 from msdnn_mm.locations import CONFIGS
 from msdnn_mm.models import BatchAffine, BatchCloseUp, BatchGlasses, BatchJPEG, BatchMask
+from msdnn_mm.models.augments.hiding import place_on_the_face
 
 EVERYDAY = load_config(str(CONFIGS / "_base_/models/everyday.py")).augments
 
@@ -55,6 +56,31 @@ def test_only_its_own_part_of_the_face_is_hidden(augment, hidden, kept):
     changed = ((augment(images) - images).abs() > 1e-6).any(dim=1).float().mean(dim=0)
     assert changed[hidden] > 0.4
     assert changed[kept] == 0
+
+
+@pytest.mark.parametrize("kind", [BatchMask, BatchGlasses, BatchCloseUp])
+def test_a_wide_crop_is_hidden_where_its_tight_part_would_be(kind):
+    # The tight crop is the square from (10, 30) to (60, 80), so its eyes are at y = 45.
+    wide, augment = torch.rand(1, 3, 100, 100).repeat(20, 1, 1, 1), kind(prob=1)
+    tight = wide[..., 30:80, 10:60]
+    torch.manual_seed(1)
+    expected = (augment(tight) - tight).abs().amax(dim=1) > 1e-3
+    place_on_the_face(augment, ((0.25, 0.45), (0.45, 0.45)))
+    torch.manual_seed(1)
+    hidden = (augment(wide) - wide).abs().amax(dim=1)[..., 30:80, 10:60] > 1e-3
+    assert expected.float().mean() > 0.05
+    assert (hidden != expected).float().mean() < 0.005
+
+
+def test_a_run_puts_its_masks_where_its_crops_have_their_faces(tmp_path, make_runner):
+    options = ["data.margin=0.5", "model.data_preprocessor.augments=[]", "train_cfg.max_epochs=1"]
+    runner = make_runner(tmp_path, *options)
+    runner.model.data_preprocessor.augments.append(mask := BatchMask(prob=1))
+    runner.train()
+    masked = (mask(torch.full((50, 3, 100, 100), 2.0)) != 2).any(dim=1).float().mean(dim=0)
+    # With that margin the eyes are at y = 48, the mouth at 66 and the chin near 75.
+    assert masked[66, 50] == 1
+    assert masked[44, 42] == masked[90, 50] == masked[66, 20] == 0
 
 
 def test_a_stretch_moves_columns_and_not_rows():

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from msdnn_mm.datasets.records import ADULT_AGE
+from msdnn_mm.datasets.records import ADULT_AGE, CHILD_AGE
 from msdnn_mm.inference.claims import Evidence
 from msdnn_mm.inference.results import Person
 from msdnn_mm.inference.video.sightings import Sighting
@@ -21,7 +21,6 @@ _ALIKE, _ALIKE_AFTER_A_GAP, _ALIKE_AFTER_A_CUT = 0.55, 0.7, 0.85
 _GAP_SECONDS = 0.6
 # One person's estimates keep within this ratio, once the offset is added to both.
 _AGE_RATIO, _AGE_OFFSET = 1.55, 5
-_CHILD_AGE = 13
 # A grimace can halve an estimate. A face this alike may be that far off, for this long.
 _SURELY_ALIKE, _GRIMACE_SECONDS = 0.8, 1.5
 # The log-odds that make a face a person: one certain sighting, or a few doubtful ones.
@@ -105,7 +104,7 @@ class Track:
 
     def _is_of_its_age(self, sighting: Sighting) -> bool:
         younger, older = sorted((self._age, sighting.face.age))
-        is_child_and_adult = younger < _CHILD_AGE and older >= ADULT_AGE
+        is_child_and_adult = younger < CHILD_AGE and older >= ADULT_AGE
         return self._ageing(sighting) <= math.log(_AGE_RATIO) and not is_child_and_adult
 
     def person(self, evidence: Evidence, level: float) -> Person:

@@ -1,11 +1,14 @@
-"""What hides part of a face. Places are for a tight crop, from -1 at one edge to 1 at the other."""
+"""What hides part of a face. Places run from -1 to 1 across a tight crop, whatever the framing."""
+
+import math
 
 import torch
 from mmengine.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from msdnn_mm.faces.filling import FADE, SHADE
+from msdnn_mm.faces.framing import Template
 from msdnn_mm.models.augments.base import Occasional, centres, uniform
 
 # Edges fade over about a fiftieth of the side.
@@ -23,13 +26,34 @@ def _any_colour(images: Tensor, darkest: float, lightest: float) -> Tensor:
     return (uniform(images, darkest, lightest) + uniform(images, -0.15, 0.15, 3)).clamp(0, 1)
 
 
+class _OnTheFace(Occasional):
+    """Knows where a tight crop lies in the images: its middle, and its share of their side."""
+
+    middle, extent = (0.0, 0.0), 1.0
+
+    def places(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Each pixel's x as (W,) and y as (H, 1), in that tight crop."""
+        x, y = centres(images)
+        return (x - self.middle[0]) / self.extent, (y - self.middle[1]) / self.extent
+
+
+def place_on_the_face(holder: nn.Module, template: Template) -> None:
+    """Tell the augmentations within a module how the crops are framed."""
+    (left_x, left_y), (right_x, right_y) = template[:2]
+    extent = math.dist(*template[:2]) / _EYES_APART
+    middle = (left_x + right_x - 1, left_y + right_y - 1 - extent * _EYE_LEVEL)
+    for augment in holder.modules():
+        if isinstance(augment, _OnTheFace):
+            augment.middle, augment.extent = middle, extent
+
+
 @MODELS.register_module()
-class BatchCloseUp(Occasional):
-    """Cuts off the sides of a crop, and fills them as alignment fills what a close-up lacks.
+class BatchCloseUp(_OnTheFace):
+    """Cuts a crop off near the face, and fills it as alignment fills what a close-up lacks.
 
     Args:
         prob: The chance of that.
-        most: The largest share of the side that is lost at one edge.
+        most: The largest share of a tight crop's side that is lost at one edge.
     """
 
     def __init__(self, prob: float = 0.2, most: float = 0.2) -> None:
@@ -38,12 +62,15 @@ class BatchCloseUp(Occasional):
 
     def change(self, images: Tensor) -> Tensor:
         # Each edge is left whole a third of the time.
-        left, right, top, bottom = (1 - 2 * uniform(images, -self.most / 2, self.most, 4)).split(
-            1, 1
-        )
-        x, y = centres(images)
+        lost = uniform(images, -self.most / 2, self.most, 4)
+        left, right, top, bottom = torch.where(lost > 0, 1 - 2 * lost, math.inf).split(1, dim=1)
+        x, y = self.places(images)
         inner_x, inner_y = x.clamp(-left, right), y.clamp(-top, bottom)
-        grid = torch.stack(torch.broadcast_tensors(inner_x, inner_y), dim=-1)[:, 0]
+        columns, rows = (
+            self.middle[0] + self.extent * inner_x,
+            self.middle[1] + self.extent * inner_y,
+        )
+        grid = torch.stack(torch.broadcast_tensors(columns, rows), dim=-1)[:, 0]
         repeated = functional.grid_sample(images, grid, "nearest", align_corners=False)
         middle = slice(images.shape[2] // 4, -images.shape[2] // 4)
         skin = images[..., middle, middle].mean(dim=(2, 3), keepdim=True)
@@ -52,11 +79,11 @@ class BatchCloseUp(Occasional):
 
 
 @MODELS.register_module()
-class BatchMask(Occasional):
+class BatchMask(_OnTheFace):
     """Draws a pleated mask of any colour over the nose and mouth, with probability ``prob``."""
 
     def change(self, images: Tensor) -> Tensor:
-        x, y = centres(images)
+        x, y = self.places(images)
         x = x - uniform(images, -0.1, 0.1)
         below_top = y - uniform(images, -0.2, 0.15) - uniform(images, 0, 0.3) * x**2
         width = uniform(images, 0.7, 1.05) - uniform(images, 0, 0.45) * y.relu() ** 2
@@ -68,11 +95,11 @@ class BatchMask(Occasional):
 
 
 @MODELS.register_module()
-class BatchGlasses(Occasional):
+class BatchGlasses(_OnTheFace):
     """Draws glasses, from clear to black, with probability ``prob``."""
 
     def change(self, images: Tensor) -> Tensor:
-        x, y = centres(images)
+        x, y = self.places(images)
         y = y - _EYE_LEVEL - uniform(images, -0.03, 0.07)
         across = (x.abs() - _EYES_APART) / uniform(images, 0.26, 0.35)
         roundness, height = uniform(images, 2, 4), uniform(images, 0.15, 0.28)
