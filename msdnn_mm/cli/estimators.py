@@ -12,7 +12,11 @@ from msdnn_mm.inference.estimator import AgeEstimator
 
 def add_estimator_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", default="shipped", help="an exported model, a checkpoint or a work folder")
+    add(
+        "--model",
+        default="shipped",
+        help="shipped (the default), large, an exported model, a checkpoint or a work folder",
+    )
     add("--level", type=float, default=DEFAULT_LEVEL, help="of the intervals (default 0.9)")
     add(
         "--at-least",

@@ -12,7 +12,7 @@ from msdnn_mm.weights.model_file import ModelFile, find_weights, is_export
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("checkpoint", help="a checkpoint, a work folder, or shipped")
+    parser.add_argument("checkpoint", help="a checkpoint, a work folder, shipped or large")
     parser.add_argument("out", type=Path, help="the .onnx file to write")
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--int8", action="store_true", help="quantise, using the training images")

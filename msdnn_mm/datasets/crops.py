@@ -33,7 +33,11 @@ class SavedView:
 
 
 def fill_crops(
-    records: Sequence[Record], name: str, framing: Framing, cropped: bool, unpadded: bool
+    records: Sequence[Record],
+    name: str,
+    framing: Framing,
+    ready_crops: Sequence[Record] | None,
+    unpadded: bool,
 ) -> Crops:
     """Crop the records that are not in the cache yet.
 
@@ -41,12 +45,13 @@ def fill_crops(
         records: Identified records.
         name: Their set's name. Each set has a cache of its own, so that none waits for another.
         framing: How to crop.
-        cropped: Whether they are ready crops, in which no face is looked for.
+        ready_crops: If they are ready crops, in which no face is looked for: those that show
+            where their faces lie.
         unpadded: Whether to move a crop that would reach past its picture back inside it.
     """
-    detector = FaceDetector()
+    detector, cropped = FaceDetector(), ready_crops is not None
     # Crops made for another template are moved onto this one as a whole.
-    own = Survey.of(records).template(known_cropped=True) if cropped else None
+    own = Survey.of(ready_crops).template(known_cropped=True) if ready_crops else None
     if own and framing.is_like(own):
         own = None
 

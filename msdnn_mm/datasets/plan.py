@@ -128,6 +128,15 @@ class Part:
         """The photos with several faces."""
         return self._paths(self.crops.face_counts > 1) if self.crops else []
 
+    def framed(self, framing: Framing, unpadded: bool = False) -> "Part":
+        """This part with its crops in the cache."""
+        ready_crops = None
+        if self.source.cropped:
+            # Every fold must move a crop alike, or none could use another's cache.
+            ready_crops = self.source.folded.records if self.source.folded else self.records
+        crops = fill_crops(self.records, self.set_name, framing, ready_crops, unpadded)
+        return replace(self, framing=framing, crops=crops)
+
     def only(self, files: set[str]) -> "Part":
         """This part with just those of its records that are in ``files``."""
         kept = [index for index, record in enumerate(self.records) if record.file in files]
@@ -203,11 +212,9 @@ class DataPlan:
         def crop(loader: str, part: Part) -> Part:
             if part.selection.size is None:
                 return part
-            framing = Framing(part.selection.size, template)
             # Held-out faces are cropped as prediction would, and nothing is learnt from them.
             unpadded = is_mixed and loader == "train" and not asked
-            crops = fill_crops(part.records, part.set_name, framing, part.source.cropped, unpadded)
-            return replace(part, framing=framing, crops=crops)
+            return part.framed(Framing(part.selection.size, template), unpadded)
 
         return DataPlan({k: [crop(k, part) for part in parts] for k, parts in self.parts.items()})
 

@@ -1,7 +1,6 @@
 """Teaching a small model from a large one's distributions, which are worked out once."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,10 @@ from torch.nn import functional
 from msdnn_mm.compat.distributed import waiting_for_every_rank
 from msdnn_mm.compat.runner import unwrapped
 from msdnn_mm.datasets.cache import ImageCache, Row
-from msdnn_mm.datasets.crops import fill_crops
 from msdnn_mm.datasets.plan import Part
 from msdnn_mm.datasets.records import Record
 from msdnn_mm.engine.features import FeatureSaver
 from msdnn_mm.engine.precision import runs_in_bf16
-from msdnn_mm.faces.framing import Framing
 from msdnn_mm.models import AgeDistributionHead
 from msdnn_mm.models.batch import AgeBatch
 from msdnn_mm.utils.errors import InputError
@@ -65,7 +62,9 @@ class SavedTeacherHook(Hook):
         teacher.to(head.years.device)
         saver = FeatureSaver(teacher, (), runs_in_bf16(runner.cfg))
         with waiting_for_every_rank():
-            saved = [_saved_outputs(saver, _reframed(part, described.framing)) for part in parts]
+            framing = described.framing
+            seen = [part if part.framing == framing else part.framed(framing) for part in parts]
+            saved = [_saved_outputs(saver, part) for part in seen]
         self._outputs = torch.from_numpy(np.concatenate(saved))
         images = ((part.name, record.file) for part in parts for record in part.records)
         self._rows = {image: row for row, image in enumerate(images)}
@@ -93,13 +92,6 @@ def chance_right(labels: Tensor, taught: Tensor, wrong: Tensor) -> Tensor:
     """By Bayes' rule, from (N, years) labels and beliefs, and the (N,) prior chance of error."""
     right = (1 - wrong) * (labels * taught).sum(dim=1).clamp(min=1e-12)
     return right / (right + wrong / _WRONG_LABELS_SPAN)
-
-
-def _reframed(part: Part, framing: Framing) -> Part:
-    if part.framing == framing:
-        return part
-    crops = fill_crops(part.records, part.set_name, framing, part.source.cropped, unpadded=False)
-    return replace(part, framing=framing, crops=crops)
 
 
 def _saved_outputs(saver: FeatureSaver, part: Part) -> np.ndarray:

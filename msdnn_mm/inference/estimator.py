@@ -34,7 +34,8 @@ class AgeEstimator:
     It can be shared between threads, inherited through a fork, and pickled.
 
     Args:
-        model: An exported model, a checkpoint or a work folder. By default, ``shipped``.
+        model: ``shipped``, the default; ``large``, which is more accurate but far slower, and
+            downloads its backbone; or an exported model, a checkpoint or a work folder.
         level: The share of true ages that the intervals are to hold.
         min_face: The smallest face to look for, in pixels; see ``FaceDetector``.
         device: ``cpu`` or ``cuda``. By default a checkpoint uses a GPU if there is one.

@@ -10,7 +10,7 @@ from msdnn_mm.faces.runtime import Network
 from msdnn_mm.formats.description import KEY, Description
 from msdnn_mm.formats.provenance import Provenance
 from msdnn_mm.formats.work_dir import WorkDir
-from msdnn_mm.locations import SHIPPED_MODEL
+from msdnn_mm.locations import LARGE_MODEL, SHIPPED_MODEL
 from msdnn_mm.utils.errors import InputError, shorten
 
 # In a config's text, the signs of a run that started from, or learnt from, another model.
@@ -20,9 +20,12 @@ _HAS_PARENT = re.compile(
 
 
 def find_weights(name: str | Path) -> Path:
-    """A file as given, a work folder's best checkpoint, or ``shipped``."""
+    """A file as given, a work folder's best checkpoint, ``shipped`` or ``large``."""
     path = SHIPPED_MODEL if name == "shipped" else Path(name).expanduser()
     try:
+        # Someone with a run of that name means their own.
+        if name == "large" and not WorkDir(path).checkpoints():
+            return LARGE_MODEL
         if path.is_dir():
             if found := WorkDir(path).checkpoints():
                 return found[0]
@@ -61,7 +64,7 @@ class ModelFile:
     def open(
         cls, name: str | Path, map_location: Any = "cpu", provider: str = "CPUExecutionProvider"
     ) -> "ModelFile":
-        """Open a file, a work folder's best checkpoint, or ``shipped``.
+        """Open a file, a work folder's best checkpoint, ``shipped`` or ``large``.
 
         Args:
             name: Which.

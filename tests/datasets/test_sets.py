@@ -96,6 +96,16 @@ def test_the_default_suits_raw_photos_ready_crops_and_a_mix(tmp_path, hopper, cr
     assert face.landmarks / 220 == pytest.approx(np.array(template), abs=0.05)
 
 
+def test_every_fold_moves_a_ready_crop_alike_so_they_share_a_cache(tmp_path, hopper):
+    for index in range(12):
+        hopper.crop((140 + 2 * index, 110, 360 + 2 * index, 330)).save(tmp_path / f"{index}.png")
+    rows = "".join(f"{index}.png,{60 + index}\n" for index in range(12))
+    (tmp_path / "ages.csv").write_text(f"path,age\n{rows}")
+    settings = {"cropped": True, "margin": 0.5, "size": 32, "folds": 2}
+    folds = [AgeCSV("test", tmp_path, fold=fold, **settings) for fold in (0, 1)]
+    assert len({fold.parts[0].crops.cache.folder for fold in folds}) == 1
+
+
 def test_a_changed_margin_gives_new_crops(tmp_path, hopper):
     hopper.save(tmp_path / "a.png")
     (tmp_path / "test.csv").write_text("path,age\na.png,70\n")
