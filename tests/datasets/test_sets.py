@@ -97,8 +97,9 @@ def test_the_default_suits_raw_photos_ready_crops_and_a_mix(tmp_path, hopper, cr
 
 
 def test_every_fold_moves_a_ready_crop_alike_so_they_share_a_cache(tmp_path, hopper):
-    for index in range(12):
-        hopper.crop((140 + 2 * index, 110, 360 + 2 * index, 330)).save(tmp_path / f"{index}.png")
+    for index in range(12):  # Far enough apart to be different pictures.
+        left, top = 110 + 25 * (index % 4), 85 + 25 * (index // 4)
+        hopper.crop((left, top, left + 220, top + 220)).save(tmp_path / f"{index}.png")
     rows = "".join(f"{index}.png,{60 + index}\n" for index in range(12))
     (tmp_path / "ages.csv").write_text(f"path,age\n{rows}")
     settings = {"cropped": True, "margin": 0.5, "size": 32, "folds": 2}
