@@ -95,6 +95,15 @@ class OpenRunner(Runner):
             self.before_init_weights()
             super()._init_model_weights()
 
+    def save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        # Laying out the config's text again takes as long as an epoch on saved features.
+        formats = self.cfg._format_python_code
+        object.__setattr__(self.cfg, "_format_python_code", False)
+        try:
+            super().save_checkpoint(*args, **kwargs)
+        finally:
+            object.__setattr__(self.cfg, "_format_python_code", formats)
+
     def setup_env(self, env_cfg: dict) -> None:
         select_device(self.cfg.get("device", "auto"))
         keep_freed_memory()

@@ -32,6 +32,7 @@ _PLAIN = 0.3
 # A picture whose detail is under this many grey levels has no mark but rounding.
 _BLANK = 0.25
 _READ_AT_ONCE = 1 << 18
+_MOST_GROUPS = 1 << 32
 _BITS_SET = np.array([number.bit_count() for number in range(256)], np.uint8)
 
 
@@ -61,18 +62,20 @@ def are_tiny(records: Sequence[Record]) -> np.ndarray:
 
 def copies_among(pictures: bytes, known: bytes) -> np.ndarray:
     """For each of the joined identities ``pictures``, whether it is a copy of one in ``known``."""
-    ours, theirs = (
-        np.frombuffer(joined, np.uint8).reshape(-1, PICTURE_BYTES) for joined in (pictures, known)
-    )
+    ours, theirs = _as_rows(pictures), _as_rows(known)
     hashes = [rows[:, :8].copy().view(np.uint64)[:, 0] for rows in (ours, theirs)]
     found = np.isin(hashes[0], hashes[1])
-    marks, known_marks = ours[:, CONTENT_BYTES:], theirs[:, CONTENT_BYTES:]
-    known_marks = known_marks[known_marks.any(axis=1)]
-    unsettled = np.flatnonzero(~found & marks.any(axis=1))
-    mirroring = np.pad(np.packbits(_mark_basis()[1]), (0, _COLOUR_BYTES))
-    for form in (marks[unsettled], marks[unsettled] ^ mirroring):
-        found[unsettled] |= _has_near_mark(form, known_marks)
+    unsettled = ours[~found]
+    groups = np.zeros(len(unsettled), dtype=int), np.ones(len(theirs), dtype=int)
+    found[~found] = _copies_in_later_groups(unsettled, theirs, *groups) >= 0
     return found
+
+
+def copies_across(pictures: bytes, groups: np.ndarray) -> np.ndarray:
+    """(N, 2) index pairs of copies in different groups: some of them, and none only if none is."""
+    rows = _as_rows(pictures)
+    copies = _copies_in_later_groups(rows, rows, groups, groups)
+    return np.column_stack([np.arange(len(rows)), copies])[copies >= 0]
 
 
 @cache
@@ -137,25 +140,44 @@ def _mark(photo: Image.Image, thumbnail: np.ndarray) -> bytes:
     return np.packbits(strengths > 0).tobytes() + colours
 
 
-def _has_near_mark(marks: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Whether each mark is near a known one.
+def _as_rows(pictures: bytes) -> np.ndarray:
+    return np.frombuffer(pictures, np.uint8).reshape(-1, PICTURE_BYTES)
+
+
+def _copies_in_later_groups(
+    pictures: np.ndarray, known: np.ndarray, groups: np.ndarray, known_groups: np.ndarray
+) -> np.ndarray:
+    """For each picture, the index of a known one with a near mark and a higher group, or -1.
 
     Only pairs that agree on one of twelve runs of 16 bits are compared. A copy nearly always
     does, and of other pairs about one in five thousand.
     """
-    near = np.zeros(len(marks), dtype=bool)
-    runs, known_runs = (rows[:, :_WHOLE_END].copy().view(np.uint16).T for rows in (marks, known))
-    for run, known_run in zip(runs, known_runs, strict=True):
-        order = np.argsort(known_run, kind="stable")
-        position = np.searchsorted(known_run[order], run, "left")
-        end = np.searchsorted(known_run[order], run, "right")
-        # Each mark steps through the known ones that share its run, until it finds a copy.
-        waiting = np.flatnonzero(~near & (position < end))
-        while len(waiting):
-            near[waiting] = _are_near(marks[waiting], known[order[position[waiting]]])
-            position[waiting] += 1
-            waiting = waiting[~near[waiting] & (position[waiting] < end[waiting])]
-    return near
+    marks, known_marks = pictures[:, CONTENT_BYTES:], known[:, CONTENT_BYTES:]
+    has_mark, usable = marks.any(axis=1), np.flatnonzero(known_marks.any(axis=1))
+    mirrored = marks ^ np.pad(np.packbits(_mark_basis()[1]), (0, _COLOUR_BYTES))
+    copies = np.full(len(marks), -1)
+    for number in range(_WHOLE_END // 2):
+        keys = _run_of(known_marks[usable], number) + known_groups[usable]
+        order = np.argsort(keys, kind="stable")
+        keys, candidates = keys[order], usable[order]
+        for form in (marks, mirrored):
+            run = _run_of(form, number)
+            position = np.searchsorted(keys, run + groups, "right")
+            end = np.searchsorted(keys, run + _MOST_GROUPS, "left")
+            # Each mark steps through the known ones that share its run, until it finds a copy.
+            waiting = np.flatnonzero(has_mark & (copies < 0) & (position < end))
+            while len(waiting):
+                others = candidates[position[waiting]]
+                near = _are_near(form[waiting], known_marks[others])
+                copies[waiting[near]] = others[near]
+                position[waiting] += 1
+                waiting = waiting[~near & (position[waiting] < end[waiting])]
+    return copies
+
+
+def _run_of(marks: np.ndarray, number: int) -> np.ndarray:
+    """One run of each mark's bits, as a number with room to add a group's."""
+    return (marks[:, 2 * number].astype(np.int64) * 256 + marks[:, 2 * number + 1]) * _MOST_GROUPS
 
 
 def _are_near(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from msdnn_mm.datasets.pictures import MIDDLE, middle_frequencies, read_thumbnails
+from msdnn_mm.datasets.pictures import MIDDLE, copies_across, middle_frequencies, read_thumbnails
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.locations import cache_root
 from msdnn_mm.utils.files import atomic_open, digest
@@ -57,9 +57,9 @@ def find_repeats(records: Sequence[Record]) -> np.ndarray:
     def search() -> np.ndarray:
         cache, lookup = read_thumbnails(records)
         Listing(list(records), lookup.problems).checked()
-        return matching_pairs(cache.open()[lookup.rows])
+        return _with_marked_copies(records, matching_pairs(cache.open()[lookup.rows]))
 
-    return cached_pairs(records, [_WHOLE_MATCH, _MIDDLE_MATCH], search)
+    return cached_pairs(records, [_WHOLE_MATCH, _MIDDLE_MATCH, "marks"], search)
 
 
 def cached_pairs(
@@ -119,6 +119,17 @@ def linked_groups(count: int, pairs: Sequence[Sequence[int]]) -> np.ndarray:
         low, high = sorted((root(one), root(other)))
         parents[high] = low
     return np.unique([root(index) for index in range(count)], return_inverse=True)[1]
+
+
+def _with_marked_copies(records: Sequence[Record], pairs: np.ndarray) -> np.ndarray:
+    """The pairs, and enough more that the leak check finds no copies that they leave unlinked.
+
+    That check has only the marks, which match a few pictures that the thumbnails do not.
+    """
+    pictures = b"".join(record.picture for record in records)
+    while len(more := copies_across(pictures, linked_groups(len(records), pairs.tolist()))):
+        pairs = np.concatenate([pairs, np.sort(more)])
+    return pairs
 
 
 def _bounding_vectors(even: np.ndarray, odd: np.ndarray) -> np.ndarray:

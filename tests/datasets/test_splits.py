@@ -4,12 +4,13 @@ from PIL import Image, ImageOps
 from scipy.stats import ks_2samp
 
 from msdnn_mm import InputError
-from msdnn_mm.datasets.pictures import identify
+from msdnn_mm.datasets.locate import read_located
+from msdnn_mm.datasets.pictures import copies_among, identify
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.repeats import find_repeats, linked_groups, matching_pairs
 from msdnn_mm.datasets.sets import FGNETSource
 from msdnn_mm.datasets.source import SPLITS
-from msdnn_mm.datasets.splits import assign_parts
+from msdnn_mm.datasets.splits import assign_parts, split_listing
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -23,6 +24,23 @@ def test_parts_keep_groups_whole_and_ages_balanced(seed):
     assert ks_2samp(ages[parts == 0], ages[parts == 2]).statistic < 0.05
     assert np.array_equal(parts, assign_parts(ages, groups, [0.7, 0.1, 0.2], seed))
     assert not np.array_equal(parts, assign_parts(ages, groups, [0.7, 0.1, 0.2], seed + 1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_leak_check_finds_nothing_between_the_parts_of_a_split(tmp_path, noise_photos, seed):
+    noise_photos(*(names := [f"{index}.jpg" for index in range(60)]))
+    (tmp_path / "ages.csv").write_text("path,age\n" + "".join(f"{name},30\n" for name in names))
+    listing, random = identify(read_located(tmp_path / "ages.csv")), np.random.default_rng(seed)
+    # Chains of three, which only their marks link: each is 12 bits from the one before.
+    for index in filter(lambda index: index % 3, range(60)):
+        mark = np.frombuffer(listing.records[index - 1].picture[16:], np.uint8).copy()
+        mark[random.choice(24, 3, replace=False)] ^= 0b11110000 >> index % 3
+        record = listing.records[index]
+        listing.records[index] = record._replace(picture=record.content + mark.tobytes())
+    parts = split_listing(listing, {"train": 0.5, "test": 0.5}, seed)
+    train, test = (b"".join(r.picture for r in part.records) for part in parts.values())
+    assert [len(part.records) for part in parts.values()] == [30, 30]
+    assert not copies_among(test, train).any()
 
 
 def test_no_part_is_empty_unless_that_is_impossible():
