@@ -49,3 +49,6 @@ shipped-model: install
 	$(BIN)/msdnn train msdnn_everyday --resume
 	$(BIN)/msdnn export work_dirs/msdnn_everyday msdnn_mm/inference/everyday.onnx \
 		--half-weights --overwrite
+	$(BIN)/msdnn train msdnn_large --resume
+	$(BIN)/msdnn export work_dirs/msdnn_large msdnn_mm/inference/large.onnx \
+		--half-weights --without-backbone --overwrite

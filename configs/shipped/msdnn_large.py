@@ -1,4 +1,4 @@
-# The large model: a head on frozen SigLIP, trained on four sets.
+# The large model: a head on frozen SigLIP, trained on four sets, averaged with the default model.
 _base_ = ["../msdnn_frozen_csv.py", "../_base_/models/everyday.py"]
 
 # Unlike a small network, SigLIP gains from the whole head, and does not mind a padded crop.
@@ -14,9 +14,19 @@ data = dict(
 )
 train_dataloader = dict(sampler=dict(type="BalancedSampler", balance_ages=0.5))
 model = dict(
-    backbone=dict(out_indices=(5, 8, 11)),
-    neck=dict(hidden=256, dropout=0.3),
-    head=dict(type="AgePriorHead", prior="utkface"),
+    neck=dict(hidden=128, dropout=0.4),
+    # Averaged with the default model's 1.5. At 8, over 2% of AFAD's adults pass for minors.
+    head=dict(type="AgePriorHead", prior="utkface", weight_of_minors=4),
+    second_opinion=dict(
+        model=dict(
+            type="AgeRegressor",
+            backbone=dict(type="TimmStages", model_name="convnext_atto.d2_in1k", pretrained=False),
+            neck=dict(type="MultiStageNeck", norm=True),
+            head=dict(type="AgePriorHead"),
+        ),
+        size=96,
+        init_cfg=dict(type="Pretrained", checkpoint="shipped"),
+    ),
     data_preprocessor=dict(
         augments=[
             dict(type="BatchMask", prob=0.3),
@@ -25,5 +35,7 @@ model = dict(
         ]
     ),
 )
+# Each validation runs SigLIP, for the second opinion needs the faces.
+train_cfg = dict(max_epochs=5, validations=1)
 # A tenth of the faces are also seen spoiled, so that the head learns when to be unsure.
 saved_views = 1.1

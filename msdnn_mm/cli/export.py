@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--int8", action="store_true", help="quantise, using the training images")
     size.add_argument("--half-weights", action="store_true", help="store weights in 16 bits")
-    size.add_argument(
+    parser.add_argument(
         "--without-backbone", action="store_true", help="leave a frozen backbone on the hub"
     )
     parser.add_argument("--config", help="its config, if the data moved or the stock runner ran")
@@ -32,6 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.int8 and options.without_backbone:
+        raise InputError("--int8 changes the backbone, so it cannot go with --without-backbone.")
     source = find_weights(options.checkpoint)
     check_outputs([options.out], [source], options.overwrite)
     if not is_export(options.out):

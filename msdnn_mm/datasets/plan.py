@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from msdnn_mm.datasets.crops import Crops, SavedView, fill_crops
-from msdnn_mm.datasets.records import Listing, Record
+from msdnn_mm.datasets.records import Listing, Record, first_by_content
 from msdnn_mm.datasets.source import SPLITS, Source, by_source_column
 from msdnn_mm.datasets.survey import Survey, template_that_all_fill
 from msdnn_mm.faces.framing import Framing, Template, as_template, standard_template
@@ -73,8 +73,7 @@ class Selection:
         if most is not None and self.split == "train":
             if not (isinstance(most, int) and most > 0):
                 raise InputError(f"most_training_images is a count of 1 or more, not {most!r}.")
-            kept = set(sorted(record.content for record in records)[:most])
-            records = [record for record in records if record.content in kept]
+            records = first_by_content(records, most)
         sets = by_source_column(records, self.source.set_name)
         return [Part(self, name, records, listing) for name, records in sets.items()]
 

@@ -94,3 +94,9 @@ def _report(problems: list[str]) -> str:
             write_file(path, "".join(f"{printable(problem)}\n" for problem in problems))
             lines[-1] += f" All are listed in {path}"
     return "\n  ".join(lines)
+
+
+def first_by_content(records: list[Record], most: int) -> list[Record]:
+    """A sample that is the same on any machine, whatever the files' names and order."""
+    kept = set(sorted(record.content for record in records)[:most])
+    return [record for record in records if record.content in kept]

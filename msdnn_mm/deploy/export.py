@@ -17,7 +17,7 @@ from msdnn_mm.formats.description import KEY, Description
 from msdnn_mm.models.backbones.frozen import FrozenStages
 from msdnn_mm.models.crops_to_ages import CropsToAges
 from msdnn_mm.utils.errors import InputError
-from msdnn_mm.weights.onnx_weights import HALF_SUFFIX
+from msdnn_mm.weights.onnx_weights import FROZEN_WEIGHTS, HALF_SUFFIX
 
 TOLERANCE_YEARS = 0.01
 
@@ -37,6 +37,8 @@ def export(
     if without_backbone and not isinstance(backbone, FrozenStages):
         raise InputError("--without-backbone needs a frozen backbone, as in msdnn_frozen_csv.")
     large = {name: w for name, w in network.named_parameters() if half_weights and w.ndim > 1}
+    if without_backbone:  # Its weights must stay as the hub's file has them.
+        large = {name: w for name, w in large.items() if not name.startswith(FROZEN_WEIGHTS)}
     for weight in large.values():
         weight.data = weight.data.half().float()
     random = np.random.default_rng(0)

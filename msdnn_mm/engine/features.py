@@ -43,7 +43,8 @@ def with_saved_features(
     model, views = unwrapped(runner.model), runner.cfg.get("saved_views", 1)
     needs_faces = any(isinstance(h, AgeVisualizationHook) and h.enable for h in runner.hooks)
     needs_faces |= any(isinstance(hook, DistillationHook) for hook in runner.hooks)
-    if needs_faces or not (views and FeatureSaver.suits(model)):
+    names = [name for name in names if FeatureSaver.suits(model, to_train=name == "train")]
+    if needs_faces or not (views and names):
         return data
     if weights:  # For its normalisation, and to refuse weights that do not fit before any work.
         load_state_dict(model, weights.as_checkpoint()["state_dict"], strict=True)
@@ -80,11 +81,13 @@ class FeatureSaver:
     in_bf16: bool
 
     @staticmethod
-    def suits(model: Any) -> bool:
+    def suits(model: Any, to_train: bool = False) -> bool:
         """Whether a model needs no more of a face than its frozen backbone's features."""
         is_frozen = isinstance(model, AgeRegressor) and isinstance(model.backbone, FrozenStages)
         is_ours = isinstance(model.data_preprocessor, AgeDataPreprocessor)
-        return is_frozen and is_ours and not model.flip_average
+        if not (is_frozen and is_ours) or model.flip_average:
+            return False
+        return to_train or model.second_opinion is None
 
     def view(self, part: Part, number: int = 0, share: float = 1) -> SavedView:
         """View 0 is of the crops as they are. Each other is one draw of the augmentation."""

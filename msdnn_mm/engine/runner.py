@@ -118,9 +118,13 @@ class AgeRunner(OpenRunner):
 
     def load_or_resume(self) -> None:
         super().load_or_resume()
-        head = unwrapped(self.model).head
-        if self.description and isinstance(head, AgePriorHead):
-            head.train_on(ages_as_drawn(self.train_dataloader))
+        model = unwrapped(self.model)
+        if not self.description:
+            return
+        if isinstance(model.head, AgePriorHead):
+            model.head.train_on(ages_as_drawn(self.train_dataloader))
+        if getattr(model, "second_opinion", None) and self.description.framing:
+            model.second_opinion.look_within(self.description.framing.template)
 
     def _prepare_training(self, folder: WorkDir) -> None:
         resumed = resuming.checkpoint_to_resume(folder, self.resuming, self.weights_source)

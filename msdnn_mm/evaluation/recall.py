@@ -15,7 +15,7 @@ from msdnn_mm.datasets.locate import locate
 from msdnn_mm.datasets.people import with_subjects
 from msdnn_mm.datasets.pictures import identify
 from msdnn_mm.datasets.plan import Part
-from msdnn_mm.datasets.records import Listing, Record
+from msdnn_mm.datasets.records import Listing, Record, first_by_content
 from msdnn_mm.datasets.source import by_source_column
 from msdnn_mm.evaluation.leaks import hashed_people, joined_pictures, list_fingerprint
 from msdnn_mm.formats.provenance import Provenance, SeenSet
@@ -58,6 +58,10 @@ def _find(seen: SeenSet, saved: Path, parts: Sequence[Part]) -> tuple[list[Recor
             listing = _listed(part, seen.role)
             if is_list(listing.records, listing.repeats, seen.fingerprint):
                 return listing.records, _listed(part, "val").records
+            # What most_training_images kept of it.
+            sample = first_by_content(listing.records, seen.images or 0)
+            if sample and is_list(sample, [], seen.fingerprint):
+                return sample, _listed(part, "val").records
     roots = [part.source.root for part in parts]
     records = _saved(saved / f"{seen.role}.csv", roots)
     by_path = [record._replace(file="") for record in records]

@@ -21,6 +21,7 @@ from msdnn_mm.models.heads.distribution import AgeDistributionHead
 from msdnn_mm.models.heads.prior import AgePriorHead
 from msdnn_mm.models.inferencing import ForInferencers
 from msdnn_mm.models.preprocessor import AgeDataPreprocessor
+from msdnn_mm.models.second_opinion import SecondOpinion
 from msdnn_mm.models.strict import StrictWeights
 from msdnn_mm.utils.errors import InputError
 
@@ -35,6 +36,7 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
         head: An age head, without ``in_channels``. By default, ``AgeRegressionHead``.
         stages: ``all``, ``last``, or a list of positions among the backbone's stages.
         flip_average: Whether an estimate averages the face and its mirror image.
+        second_opinion: The settings of a ``SecondOpinion``, which every estimate then averages in.
         data_preprocessor: By default, ``AgeDataPreprocessor``.
     """
 
@@ -50,6 +52,7 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
         flip_average: bool = False,
         data_preprocessor: dict | None = None,
         train_cfg: dict | None = None,
+        second_opinion: dict | None = None,
         **kwargs: Any,
     ) -> None:
         if train_cfg:
@@ -73,6 +76,9 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
         super().__init__(tapped, built_neck, head, data_preprocessor=preprocessor, **kwargs)
         self.backbone.to(memory_format=torch.channels_last)
         self.flip_average, self.taps, self.stage_widths = flip_average, taps, widths
+        self.second_opinion = SecondOpinion(**second_opinion) if second_opinion else None
+        if second_opinion and not isinstance(self.head, AgeDistributionHead):
+            raise InputError("A model with a second opinion needs a distribution head.")
         # The runner sets this for the hardware. It affects the backbone, in training only.
         self.train_in_bf16 = False
         # From a distilling hook: the losses, given the inputs, the head's outputs and the batch.
@@ -80,6 +86,14 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
         # From ``CudaGraphHook``: stand-ins for ``extract_feat`` in training, and for ``estimate``.
         self.replayed_features: Replayed | None = None
         self.replayed_estimate: Replayed | None = None
+
+    def forward(self, inputs: Tensor, data_samples: Samples = None, mode: str = "tensor") -> Any:
+        outputs = super().forward(inputs, data_samples, mode)
+        if mode != "tensor" or self.second_opinion is None:
+            return outputs
+        crops = (inputs - self.data_preprocessor.offset) / self.data_preprocessor.gain
+        # The head adds its prior when it reads, and the other's beliefs already hold one.
+        return (outputs + self.second_opinion(crops) - getattr(self.head, "log_prior", 0)) / 2
 
     def loss(self, inputs: Tensor, data_samples: Samples) -> dict[str, Tensor]:
         with ExitStack() as contexts:

@@ -153,6 +153,16 @@ def test_an_export_names_only_its_sets_and_is_checked_where_their_lists_are_at_h
     assert check(exported, data).same_file == 8
 
 
+def test_an_export_that_trained_on_part_of_a_list_is_checked_against_that_part(
+    make_set, train, check, msdnn, tmp_path
+):
+    data = make_set("a", train=range(8), val=[8], test=[9])
+    msdnn("export", train("run", data, "data.most_training_images=5"), tmp_path / "m.onnx")
+    assert is_clean(check(tmp_path / "m.onnx", data))
+    shutil.copy(data / "train.csv", data / "test.csv")
+    assert check(tmp_path / "m.onnx", data).same_file == 5
+
+
 def test_the_shipped_models_sets_are_ancestors(make_set, train, check):
     data = make_set("a", train=range(2), val=[8], test=[9])
     tuned = {"config": "msdnn_finetune_csv"}

@@ -3,6 +3,7 @@
 import hashlib
 
 import huggingface_hub
+import numpy as np
 import pytest
 import timm
 import torch
@@ -14,9 +15,12 @@ from msdnn_mm.engine.configs import load_config
 from msdnn_mm.engine.runner import AgeRunner
 from msdnn_mm.engine.saved_teacher import chance_right
 from msdnn_mm.evaluation.runs import find_prediction_files, read_run
+from msdnn_mm.faces.detector import FaceDetector
+from msdnn_mm.faces.framing import Framing, as_template
 from msdnn_mm.faces.photos import read_photo
 from msdnn_mm.models.backbones import foundations
 from msdnn_mm.models.necks.mixing import StageMixingNeck
+from msdnn_mm.models.second_opinion import SecondOpinion
 from msdnn_mm.utils.hub import HUB_FILES, HubFile
 from msdnn_mm.weights.mm_loaders import load_checkpoint
 from msdnn_mm.weights.model_file import ModelFile
@@ -129,6 +133,56 @@ def test_saved_features_give_the_ages_that_prediction_and_an_export_give(
     assert again["age/mae"] == pytest.approx(score, abs=1e-3)
     stored = sum(tensor.numel() for tensor in load_checkpoint(frozen)["state_dict"].values())
     assert stored < 20_000 < 300_000 < run.about["parameters"]
+
+
+def test_a_second_opinion_is_the_trained_model_on_its_own_crop(trained, hopper):
+    small, described = load_model(ModelFile.open(trained))
+    weights = {"type": "Pretrained", "checkpoint": str(trained)}
+    opinion = SecondOpinion(described.model, described.framing.size, weights)
+    opinion.init_weights()
+    landmarks = FaceDetector().main_face(hopper).landmarks
+    middle = np.mean(described.framing.template, axis=0)
+    wide = Framing(160, as_template(0.6 * (described.framing.template - middle) + (0.45, 0.55)))
+    opinion.look_within(wide.template)
+    seen = []
+    opinion.model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    odds = opinion(torch.tensor(wide.crop(hopper, landmarks)).permute(2, 0, 1)[None].float())
+    own = torch.tensor(described.framing.crop(hopper, landmarks))
+    expected = small.data_preprocessor({"faces": [own, own.flip(1)]})["inputs"]
+    assert (seen[0] - expected).abs().mean() < 0.1 * expected.std()
+    torch.testing.assert_close(odds[0], small(seen[0]).mean(dim=0))
+    with pytest.raises(InputError, match="crops of 7 px"):
+        SecondOpinion(described.model, 7, weights).init_weights()
+
+
+def test_a_second_opinion_is_averaged_in_and_exported_and_its_history_is_kept(
+    frozen_runner, trained, synthetic, tmp_path, msdnn
+):
+    described = ModelFile.open(trained).description
+    opinion = {"model": described.model, "size": described.framing.size}
+    opinion["init_cfg"] = {"type": "Pretrained", "checkpoint": str(trained)}
+    config = frozen_runner(tmp_path / "plain", "data.most_training_images=40").cfg
+    config.model.second_opinion, config.work_dir = opinion, str(both := tmp_path / "both")
+    config.model.head = {"type": "AgePriorHead", "prior": (0, 40)}
+    config.train_cfg.validations = 1
+    AgeRunner.from_cfg(config).train()
+    model, together = load_model(ModelFile.open(both))
+    assert {seen.images for seen in together.provenance.lineage if seen.role == "train"} == {40, 64}
+    small, _ = load_model(ModelFile.open(trained))
+    torch.testing.assert_close(model.second_opinion.model.state_dict(), small.state_dict())
+    paths = sorted(synthetic.rglob("*.jpg"))[:4]
+    crops = torch.tensor(np.array([together.framing.crop(read_photo(path)) for path in paths]))
+    own = model.head(model.extract_feat(model.data_preprocessor({"faces": crops})["inputs"]))
+    other = model.second_opinion(crops.permute(0, 3, 1, 2).float())
+    # The geometric mean of the two beliefs, and the year in which it passes a half.
+    beliefs = ((own + model.head.log_prior).softmax(dim=1) * other.softmax(dim=1)).sqrt()
+    medians = (beliefs.cumsum(dim=1) < beliefs.sum(dim=1, keepdim=True) / 2).sum(dim=1)
+    flags = ["--half-weights", "--without-backbone"]
+    assert msdnn("export", both, tmp_path / "m.onnx", *flags)[0] == 0
+    assert msdnn("export", tmp_path / "m.onnx", tmp_path / "whole.onnx")[0] == 0
+    for file in (both, *tmp_path.glob("*.onnx")):
+        ages = [face.age for (face,) in AgeEstimator(file).predict(paths, cropped=True)]
+        assert ages == pytest.approx(medians.tolist(), abs=0.6)
 
 
 @pytest.mark.filterwarnings("ignore")
