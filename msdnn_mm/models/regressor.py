@@ -91,7 +91,8 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
         outputs = super().forward(inputs, data_samples, mode)
         if mode != "tensor" or self.second_opinion is None:
             return outputs
-        crops = (inputs - self.data_preprocessor.offset) / self.data_preprocessor.gain
+        preprocessor: Any = self.data_preprocessor
+        crops = (inputs - preprocessor.offset) / preprocessor.gain
         # The head adds its prior when it reads, and the other's beliefs already hold one.
         return (outputs + self.second_opinion(crops) - getattr(self.head, "log_prior", 0)) / 2
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -18,6 +19,8 @@ from msdnn_mm.faces.drawing import draw_label, encode_picture
 from msdnn_mm.faces.photos import read_photo
 
 _MOST_LINES, _LONGEST_NAME = 10, 28
+# A longer legend would hide lines, so it goes above them, in as many columns as fit.
+_NAMES_INSIDE, _LETTERS_ACROSS = 3, 42
 _FEWEST_IMAGES = 10
 _WORST_FACES = 12
 
@@ -62,7 +65,11 @@ def _lines(axes: Axes, board: Board, draw: Callable[[Entry, tuple], None]) -> No
         draw(entry, colour)
     handles = [Line2D([], [], color=colour) for colour in colours]
     names = [_name(board, entry) for entry in shown]
-    axes.legend(handles, names, frameon=False, labelspacing=0.2, ncols=1 + (len(shown) > 6))
+    place: dict[str, Any] = {}
+    if len(shown) > _NAMES_INSIDE:
+        columns = min(max(_LETTERS_ACROSS // max(map(len, names)), 1), 3)
+        place = {"loc": "lower center", "bbox_to_anchor": (0.45, 1), "ncols": columns}
+    axes.legend(handles, names, frameon=False, labelspacing=0.2, columnspacing=1, **place)
     axes.grid(alpha=0.3)
 
 
