@@ -8,22 +8,13 @@ Both sides share the cache, so fill it first. The grid's leaderboard stays in th
 import argparse
 import statistics
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from processes import ROOT, hardware, measure
 
+from msdnn_mm.engine.grid import folds_of
 from msdnn_mm.engine.grid_file import Job, read_grid
 from msdnn_mm.locations import find_config
-
-
-def runs_in(jobs: list[Job], work: Path) -> list[Job]:
-    """The jobs of a finished grid, with one for each fold."""
-    runs = []
-    for job in jobs:
-        folds = len(list((work / job.name).glob(f"seed{job.seed}_fold*")))
-        runs += [replace(job, fold=fold) for fold in range(folds)] or [job]
-    return runs
 
 
 def seconds_apart(job: Job) -> float:
@@ -47,7 +38,8 @@ def main() -> None:
     work.mkdir(parents=True)  # A grid that is partly done would seem quick.
     command = ["grid", options.grid, "--work-dir", work, *["--cfg-options"] * bool(extra), *extra]
     grid = measure("-m", "msdnn_mm", *command, log=work / "log")
-    runs = runs_in(read_grid(find_config(options.grid, ".yaml"), extra), work)
+    jobs = read_grid(find_config(options.grid, ".yaml"), extra)
+    runs = [fold for job in jobs for fold in folds_of(job)]
     print(hardware())
     print(f"The grid's {len(runs)} runs took {grid.seconds:.0f} s and {grid.gigabytes:.1f} GB.")
     apart = [seconds_apart(job) for job in runs[:: options.every]]

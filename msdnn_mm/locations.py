@@ -9,7 +9,7 @@ from msdnn_mm.utils.errors import InputError
 PACKAGE = Path(__file__).parent
 SHIPPED_MODEL = PACKAGE / "inference" / "everyday.onnx"
 SHIPPED_CONFIG = "msdnn_everyday"
-# Only a head: its backbone comes from the hub.
+# Without its frozen backbone, which comes from the hub.
 LARGE_MODEL = PACKAGE / "inference" / "large.onnx"
 LARGE_CONFIG = "msdnn_large"
 # A wheel has the configs inside the package; a checkout has them beside it.

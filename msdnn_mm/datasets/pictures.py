@@ -7,7 +7,7 @@ four colours. Checkpoints store identities, so how they are made must never chan
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -58,6 +58,11 @@ def read_thumbnails(records: Sequence[Record]) -> tuple[ImageCache, Lookup]:
 def are_tiny(records: Sequence[Record]) -> np.ndarray:
     """Whether each picture is no larger than its thumbnail, known without opening it again."""
     return read_thumbnails(records)[1].notes[:, PICTURE_BYTES] > 0
+
+
+def joined_pictures(records: Iterable[Record]) -> bytes:
+    """The records' identities, end to end."""
+    return b"".join(record.picture for record in records)
 
 
 def copies_among(pictures: bytes, known: bytes) -> np.ndarray:

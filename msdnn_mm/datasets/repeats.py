@@ -7,7 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from msdnn_mm.datasets.pictures import MIDDLE, copies_across, middle_frequencies, read_thumbnails
+from msdnn_mm.datasets.pictures import (
+    MIDDLE,
+    copies_across,
+    joined_pictures,
+    middle_frequencies,
+    read_thumbnails,
+)
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.locations import cache_root
 from msdnn_mm.utils.files import atomic_open, digest
@@ -126,7 +132,7 @@ def _with_marked_copies(records: Sequence[Record], pairs: np.ndarray) -> np.ndar
 
     That check has only the marks, which match a few pictures that the thumbnails do not.
     """
-    pictures = b"".join(record.picture for record in records)
+    pictures = joined_pictures(records)
     while len(more := copies_across(pictures, linked_groups(len(records), pairs.tolist()))):
         pairs = np.concatenate([pairs, np.sort(more)])
     return pairs

@@ -43,7 +43,7 @@ class Grid:
 
     def run(self) -> Iterator[str]:
         """Run every job, saying what happens."""
-        waiting = [fold for job in self._jobs for fold in _folds_of(job)]
+        waiting = [fold for job in self._jobs for fold in folds_of(job)]
         for timeout in (0, -1):  # First pass over the jobs that another process has; then wait.
             for job in list(waiting):
                 folder = WorkDir(job.folder(self._work_dir))
@@ -132,7 +132,7 @@ def _run_on_several(processes: int, words: list[str], log: Path) -> bool:
         return bool(run_tied(command, stream))
 
 
-def _folds_of(job: Job) -> list[Job]:
+def folds_of(job: Job) -> list[Job]:
     """The job itself, or one for each of its folds."""
     if not job.folds:
         return [job]

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from msdnn_mm.datasets.names import PUBLIC_SETS
-from msdnn_mm.datasets.pictures import PICTURE_BYTES, copies_among
+from msdnn_mm.datasets.pictures import PICTURE_BYTES, copies_among, joined_pictures
 from msdnn_mm.datasets.plan import Part
 from msdnn_mm.datasets.records import Record
 from msdnn_mm.datasets.source import by_source_column
@@ -87,10 +87,6 @@ def contents_digest(records: Iterable[Record]) -> str:
     """Names a list by its pictures and its ages."""
     entries = sorted(b"%b%d," % (record.content, round(100 * record.age)) for record in records)
     return hashlib.sha256(b"".join(entries)).hexdigest()[:16]
-
-
-def joined_pictures(records: Iterable[Record]) -> bytes:
-    return b"".join(record.picture for record in records)
 
 
 def hashed_people(records: Sequence[Record]) -> dict[str, float]:

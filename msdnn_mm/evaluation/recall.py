@@ -13,11 +13,11 @@ from msdnn_mm.datasets.columns import read_columns
 from msdnn_mm.datasets.lists import as_listing
 from msdnn_mm.datasets.locate import locate
 from msdnn_mm.datasets.people import with_subjects
-from msdnn_mm.datasets.pictures import identify
+from msdnn_mm.datasets.pictures import identify, joined_pictures
 from msdnn_mm.datasets.plan import Part
 from msdnn_mm.datasets.records import Listing, Record, first_by_content
 from msdnn_mm.datasets.source import by_source_column
-from msdnn_mm.evaluation.leaks import hashed_people, joined_pictures, list_fingerprint
+from msdnn_mm.evaluation.leaks import hashed_people, list_fingerprint
 from msdnn_mm.formats.provenance import Provenance, SeenSet
 from msdnn_mm.utils.errors import InputError
 
