@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from mmengine.config import Config
 from mmengine.dist import is_distributed
 from mmengine.logging import MessageHub, MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
@@ -68,6 +69,14 @@ class OpenRunner(Runner):
         name = f"{experiment_name or 'run'}{next(self._numbers)}"
         super().__init__(*args, experiment_name=name, **kwargs)
 
+    @classmethod
+    def from_cfg(cls, cfg: Config) -> Any:
+        # MMEngine has yapf lay the config out for each log and checkpoint, which takes longer
+        # than an epoch on saved features. It is readable without.
+        cfg = copy.deepcopy(cfg)
+        object.__setattr__(cfg, "_format_python_code", False)
+        return super().from_cfg(cfg)
+
     @property
     def weights_source(self) -> str | None:
         """The file that the run loads or resumes from."""
@@ -94,15 +103,6 @@ class OpenRunner(Runner):
         if not self._load_from:  # Pretrained weights would be fetched only to be replaced.
             self.before_init_weights()
             super()._init_model_weights()
-
-    def save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
-        # Laying out the config's text again takes as long as an epoch on saved features.
-        formats = self.cfg._format_python_code
-        object.__setattr__(self.cfg, "_format_python_code", False)
-        try:
-            super().save_checkpoint(*args, **kwargs)
-        finally:
-            object.__setattr__(self.cfg, "_format_python_code", formats)
 
     def setup_env(self, env_cfg: dict) -> None:
         select_device(self.cfg.get("device", "auto"))

@@ -27,3 +27,11 @@ def load_config(name: str, overrides: Sequence[str] = (), with_plugin: bool = Tr
     config.merge_from_dict(parser.parse_args(overrides).options)
     init_default_scope("mmpretrain")
     return config
+
+
+def parents_of(config: Config) -> list[str]:
+    """The models that a run starts from or is taught by."""
+    hooks = [*(config.get("default_hooks") or {}).values(), *(config.get("custom_hooks") or ())]
+    names = [config.get("finetune_from"), config.get("load_from")]
+    names += [hook.get("teacher") for hook in hooks if hook]
+    return [str(name) for name in names if name]

@@ -4,18 +4,20 @@ import hashlib
 import os
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from mmengine.config import Config
 
 from msdnn_mm.compat.runner import runs_forgotten
-from msdnn_mm.engine.configs import load_config
+from msdnn_mm.engine.configs import load_config, parents_of
 from msdnn_mm.engine.data import RunData
 from msdnn_mm.engine.grid_file import Job
+from msdnn_mm.engine.side_by_side import light_jobs, side_by_side
 from msdnn_mm.engine.stock import run_stock
 from msdnn_mm.evaluation.leaks import contents_digest
 from msdnn_mm.formats.work_dir import WorkDir
@@ -39,27 +41,48 @@ class Grid:
 
     def __init__(self, jobs: Sequence[Job], work_dir: Path, processes: int = 1) -> None:
         self._jobs, self._work_dir, self._processes = jobs, work_dir, processes
+        self._finished: dict[str, list[Path]] = {}
         self.results: list[Path] = []
 
     def run(self) -> Iterator[str]:
         """Run every job, saying what happens."""
-        waiting = [fold for job in self._jobs for fold in folds_of(job)]
-        for timeout in (0, -1):  # First pass over the jobs that another process has; then wait.
-            for job in list(waiting):
-                folder = WorkDir(job.folder(self._work_dir))
-                folder.path.mkdir(parents=True, exist_ok=True)
-                with suppress(Timeout), FileLock(folder.path / "grid.lock", timeout=timeout):
-                    yield from self._train(job, folder)
-                    for name, options in job.tests.items():
-                        yield from self._test(job, folder, name, options)
-                    waiting.remove(job)
+        jobs = [fold for job in self._jobs for fold in folds_of(job)]
+        light = light_jobs(jobs) if self._processes == 1 else []
+        for job in jobs:
+            if job not in light:
+                yield from self._attempt(job)
+        for messages, finished in side_by_side(partial(self._attempt_alone, self._work_dir), light):
+            self._finished |= finished
+            yield from messages
+        for job in jobs:
+            if job.title not in self._finished:
+                yield from self._attempt(job, wait=True)
+        self.results = [path for job in jobs for path in self._finished[job.title]]
+
+    def _attempt(self, job: Job, wait: bool = False) -> Iterator[str]:
+        """Finish a job, unless another grid's process has it and we are not to wait."""
+        folder = WorkDir(job.folder(self._work_dir))
+        folder.path.mkdir(parents=True, exist_ok=True)
+        with suppress(Timeout), FileLock(folder.path / "grid.lock", timeout=-1 if wait else 0):
+            yield from self._train(job, folder)
+            results = []
+            for name, options in job.tests.items():
+                results += yield from self._test(job, folder, name, options)
+            self._finished[job.title] = results
+
+    @classmethod
+    def _attempt_alone(cls, work_dir: Path, job: Job) -> tuple[list[str], dict[str, list[Path]]]:
+        """In another process: what it said, and what it finished."""
+        grid = cls([job], work_dir)
+        return list(grid._attempt(job)), grid._finished
 
     def _train(self, job: Job, folder: WorkDir) -> Iterator[str]:
         config, notes = load_config(str(job.config), job.all_options()), folder.path / "grid"
         settings = {
             key: value for key, value in config.to_dict().items() if key not in _NOT_TRAINING
         }
-        inputs = digest([settings, _data_digest(config, ("train", "val")), _parents(config)])
+        parents = [_file_digest(name) for name in parents_of(config) if "://" not in name]
+        inputs = digest([settings, _data_digest(config, ("train", "val")), parents])
         claim, done = notes / f"settings-{inputs}", notes / f"done-{inputs}"
         others = set(notes.glob("settings-*")) - {claim}
         if others and folder.checkpoints():
@@ -75,7 +98,9 @@ class Grid:
             self._step(["train", str(job.config), "--resume"], job.all_options(), folder)
             write_file(done, "")
 
-    def _test(self, job: Job, folder: WorkDir, name: str, extra: list[str]) -> Iterator[str]:
+    def _test(
+        self, job: Job, folder: WorkDir, name: str, extra: list[str]
+    ) -> Generator[str, None, list[Path]]:
         options = job.all_options() + extra
         config = load_config(str(job.config), options)
         inputs = [config.to_dict(), _data_digest(config, ("test",)), _file_digest(folder.path)]
@@ -91,7 +116,7 @@ class Grid:
             self._step(["test", str(job.config), str(folder.path)], options, folder)
             written = sorted(file for file, _ in _versions(folder.predictions) - before)
             write_file(done, "\n".join(written))
-        self.results += noted()
+        return noted()
 
     def _step(self, words: list[str], options: list[str], folder: WorkDir) -> None:
         words = [*words, "--work-dir", str(folder.path), "--cfg-options", *options]
@@ -153,14 +178,6 @@ def _data_digest(config: Config, loaders: Sequence[str]) -> list[str]:
         digest([contents_digest(part.records), [record.labels for record in part.records]])
         for part in RunData.of_config(config, loaders).plan.all_parts()
     ]
-
-
-def _parents(config: Config) -> list[str]:
-    """Changes with the models that a run starts from or is taught by."""
-    hooks = [*(config.get("default_hooks") or {}).values(), *(config.get("custom_hooks") or ())]
-    names = [config.get("finetune_from"), config.get("load_from")]
-    names += [hook.get("teacher") for hook in hooks if hook]
-    return [_file_digest(name) for name in names if name and "://" not in str(name)]
 
 
 def _file_digest(weights: str | Path) -> str:

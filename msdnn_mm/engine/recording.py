@@ -1,6 +1,5 @@
 """Keeping per-image results: calibration after validation, a predictions file after a test."""
 
-import time
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from mmengine.registry import HOOKS
 
 from msdnn_mm.compat.runner import unwrapped
 from msdnn_mm.datasets.plan import Part
+from msdnn_mm.engine.latency import measure_latency
 from msdnn_mm.engine.provenance import log_overlap, provenance_of
 from msdnn_mm.engine.saved_lists import refuse_changed_split
 from msdnn_mm.evaluation.leaks import check_leak, contents_digest
@@ -23,7 +23,6 @@ from msdnn_mm.formats.description import KEY
 from msdnn_mm.formats.predictions import Run
 from msdnn_mm.formats.work_dir import WorkDir
 from msdnn_mm.utils.files import digest
-from msdnn_mm.utils.hardware import processor_name
 from msdnn_mm.utils.text import file_name
 from msdnn_mm.weights.rebuild import as_plain_data, weights_digest
 
@@ -39,7 +38,6 @@ _ABOUT_TRAINING = (
     "images",
     "age_range",
 )
-_LATENCY_RUNS = 7
 _LATENCIES: dict[str, dict[str, Any]] = {}
 
 
@@ -128,10 +126,10 @@ class RecordingHook(Hook):
         if runner.test_loop.fp16:
             variant.append("amp")
         # A grid tests many seeds and folds of one model, and timing a large one takes seconds.
-        part, on = runner.test_parts[0], (get_device(), torch.get_num_threads())
-        shape = digest([as_plain_data(runner.cfg.model), part.selection.size, on])
+        part = runner.test_parts[0]
+        shape = digest([as_plain_data(runner.cfg.model), part.selection.size, get_device()])
         if shape not in _LATENCIES:
-            _LATENCIES[shape] = self._latency(model, part)
+            _LATENCIES[shape] = measure_latency(model, self._one_face(part))
         training = file.provenance.shareable().to_data()
         return {
             "name": Path(runner.cfg.filename or "model").stem,
@@ -147,21 +145,10 @@ class RecordingHook(Hook):
             **_LATENCIES[shape],
         }
 
-    @torch.no_grad()
-    def _latency(self, model: Any, part: Part) -> dict[str, Any]:
-        """The quickest of a few single faces, which other work on the machine disturbs least."""
-        one_face = {key: self._batch[key][:1] for key in self._batch.keys() - {"data_samples"}}
+    def _one_face(self, part: Part) -> dict[str, Any]:
         if part.views and part.crops:  # The batch held saved features, which a new face has not.
-            one_face = {"faces": torch.from_numpy(part.crops.cache.read(0))[None]}
-        times = []
-        for _ in range(_LATENCY_RUNS):
-            start = time.perf_counter()
-            model.test_step(one_face)
-            times.append(time.perf_counter() - start)
-        on_gpu = next(model.parameters()).is_cuda
-        threads = f"{processor_name()}, {torch.get_num_threads()} threads"
-        device = torch.cuda.get_device_name() if on_gpu else threads
-        return {"latency_ms": round(1000 * min(times), 2), "hardware": f"PyTorch, {device}"}
+            return {"faces": torch.from_numpy(part.crops.cache.read(0))[None]}
+        return {key: self._batch[key][:1] for key in self._batch.keys() - {"data_samples"}}
 
 
 def _save(run: Run, runner: Any) -> None:
