@@ -44,6 +44,10 @@ class Record(NamedTuple):
         """A hash of the file's bytes."""
         return self.picture[:CONTENT_BYTES]
 
+    def is_in_share(self, share: float) -> bool:
+        """True for about that share of images: the same in every run, and for any larger share."""
+        return self.content[-1] < 256 * share
+
 
 @dataclass
 class Listing:

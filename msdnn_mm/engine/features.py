@@ -43,8 +43,11 @@ def with_saved_features(
     model, views = unwrapped(runner.model), runner.cfg.get("saved_views", 1)
     needs_faces = any(isinstance(h, AgeVisualizationHook) and h.enable for h in runner.hooks)
     needs_faces |= any(isinstance(hook, DistillationHook) for hook in runner.hooks)
-    names = [name for name in names if FeatureSaver.suits(model, to_train=name == "train")]
-    if needs_faces or not (views and names):
+    if needs_faces or not FeatureSaver.suits(model):
+        return data
+    # A second opinion is left out of training, and otherwise needs the faces.
+    names = [name for name in names if name == "train" or model.second_opinion is None]
+    if not (views and names):
         return data
     if weights:  # For its normalisation, and to refuse weights that do not fit before any work.
         load_state_dict(model, weights.as_checkpoint()["state_dict"], strict=True)
@@ -81,13 +84,11 @@ class FeatureSaver:
     in_bf16: bool
 
     @staticmethod
-    def suits(model: Any, to_train: bool = False) -> bool:
-        """Whether a model needs no more of a face than its frozen backbone's features."""
+    def suits(model: Any) -> bool:
+        """Whether a model's head needs no more of a face than its frozen backbone's features."""
         is_frozen = isinstance(model, AgeRegressor) and isinstance(model.backbone, FrozenStages)
         is_ours = isinstance(model.data_preprocessor, AgeDataPreprocessor)
-        if not (is_frozen and is_ours) or model.flip_average:
-            return False
-        return to_train or model.second_opinion is None
+        return is_frozen and is_ours and not model.flip_average
 
     def view(self, part: Part, number: int = 0, share: float = 1) -> SavedView:
         """View 0 is of the crops as they are. Each other is one draw of the augmentation."""
@@ -100,19 +101,27 @@ class FeatureSaver:
             [number, list(self.augments)] if number else None,
         ]
         cache = ImageCache("features", settings, backbone.saved_shape, "float16", 0)
-        # Chosen by content, so that every run gives the view to the same faces.
-        chosen = np.array([record.content[-1] < 256 * share for record in part.records])
+        chosen = np.array([record.is_in_share(share) for record in part.records])
         records, rows = list(compress(part.records, chosen)), np.full(len(chosen), -1)
         rows[chosen] = cache.fill_together(records, partial(self._features, part, number)).rows
         return SavedView(cache, rows)
 
     def inputs(self, part: Part, records: Sequence[Record]) -> Iterator[torch.Tensor]:
-        """What any model takes for some of a part's faces, in batches: features, if it can."""
+        """What any backbone takes for some of a part's faces, in batches: features, if it can."""
         key, saved = (
             ("features", self.view(part)) if self.suits(self.model) else ("faces", part.crops)
         )
         for batch in _batches(saved, part, records):
             yield self.model.data_preprocessor({key: batch})["inputs"]
+
+    def outputs(self, part: Part, records: Sequence[Record]) -> Iterator[torch.Tensor]:
+        """The model's outputs for those batches."""
+        model, crops = self.model, _batches(part.crops, part, records)
+        for inputs, faces in zip(self.inputs(part, records), crops, strict=True):
+            outputs = model.head(model.extract_feat(inputs))
+            if getattr(model, "second_opinion", None):
+                outputs = model.with_second_opinion(outputs, faces.permute(0, 3, 1, 2).to(outputs))
+            yield outputs
 
     def _features(self, part: Part, number: int, records: list[Record]) -> Iterator[Row]:
         for index, crops in enumerate(_batches(part.crops, part, records)):

@@ -17,6 +17,7 @@ from msdnn_mm.datasets.plan import Part
 from msdnn_mm.datasets.records import Record
 from msdnn_mm.engine.features import FeatureSaver
 from msdnn_mm.engine.precision import runs_in_bf16
+from msdnn_mm.faces.framing import Framing
 from msdnn_mm.models import AgeDistributionHead
 from msdnn_mm.models.batch import AgeBatch
 from msdnn_mm.utils.errors import InputError
@@ -39,12 +40,19 @@ class SavedTeacherHook(Hook):
         share: The teacher's share of the loss; the labels have the rest.
         wrong_labels: By source, the share of labels that may be plain wrong. The less the teacher
             believes such a label, the more of its weight goes to the teacher.
+        faces_seen: By source, the share of faces that a slow teacher sees; by default, all. The
+            rest learn from their labels, and the student does the doubting of those itself.
     """
 
     def __init__(
-        self, teacher: str, share: float = 0.7, wrong_labels: Mapping[str, float] | None = None
+        self,
+        teacher: str,
+        share: float = 0.7,
+        wrong_labels: Mapping[str, float] | None = None,
+        faces_seen: Mapping[str, float] | None = None,
     ) -> None:
         self.teacher, self.share, self.wrong_labels = teacher, share, dict(wrong_labels or {})
+        self.faces_seen = dict(faces_seen or {})
 
     def before_train(self, runner: Any) -> None:
         student, parts = unwrapped(runner.model), runner.train_parts
@@ -57,34 +65,47 @@ class SavedTeacherHook(Hook):
             )
         if not (described.framing and parts):
             raise InputError("SavedTeacherHook needs msdnn_mm's datasets, for both models.")
-        if unknown := self.wrong_labels.keys() - {part.name for part in parts}:
-            raise InputError(f"wrong_labels names {min(unknown)!r}, which is no training source.")
+        for name, share in [*self.wrong_labels.items(), *self.faces_seen.items()]:
+            if name not in {part.name for part in parts} or not 0 <= share <= 1:
+                raise InputError(
+                    "wrong_labels and faces_seen give training sources a share from 0 to 1, "
+                    f"not {name}={share}."
+                )
         teacher.to(head.years.device)
         saver = FeatureSaver(teacher, (), runs_in_bf16(runner.cfg))
         with waiting_for_every_rank():
-            framing = described.framing
-            seen = [part if part.framing == framing else part.framed(framing) for part in parts]
+            seen = [self._seen(part, described.framing) for part in parts]
             saved = [_saved_outputs(saver, part) for part in seen]
-        self._outputs = torch.from_numpy(np.concatenate(saved))
-        images = ((part.name, record.file) for part in parts for record in part.records)
+        images = ((part.name, record.file) for part in seen for record in part.records)
         self._rows = {image: row for row, image in enumerate(images)}
+        if not self._rows:
+            raise InputError("The teacher would see no face. Raise faces_seen.")
+        self._outputs = torch.from_numpy(np.concatenate(saved))
         student.teacher = self.losses
+
+    def _seen(self, part: Part, framing: Framing) -> Part:
+        framed = part if part.framing == framing else part.framed(framing)
+        share = self.faces_seen.get(part.name, 1)
+        return framed.only({record.file for record in part.records if record.is_in_share(share)})
 
     def losses(self, inputs: Tensor, outputs: Tensor, batch: AgeBatch) -> dict[str, Tensor]:
         """The two losses of the student's outputs for a batch."""
         sources = batch.details["source"]
-        rows = [self._rows[key] for key in zip(sources, batch.details["img_path"], strict=True)]
+        images = zip(sources, batch.details["img_path"], strict=True)
+        rows = torch.tensor([self._rows.get(image, -1) for image in images])
         wrong = torch.tensor([self.wrong_labels.get(source, 0.0) for source in sources])
-        saved, wrong = (
+        saved, wrong, is_seen = (
             values.to(outputs, non_blocking=outputs.is_cuda)
-            for values in (self._outputs[rows], wrong)
+            for values in (self._outputs[rows], wrong, rows >= 0)
         )
-        taught = self._head.in_training(saved, batch).softmax(dim=1)
+        # Being taught its own belief does nothing to the student.
+        odds = outputs.detach().lerp(self._head.in_training(saved, batch), is_seen[:, None])
+        taught = odds.softmax(dim=1)
         labels = self._head.labels(batch.true_ages())
-        weights = (1 - self.share) * chance_right(labels, taught, wrong)[:, None]
+        to_teacher = 1 - (1 - is_seen * self.share) * chance_right(labels, taught, wrong)
         return {
-            "label_loss": functional.cross_entropy(outputs, weights * labels),
-            "teacher_loss": functional.cross_entropy(outputs, (1 - weights) * taught),
+            "label_loss": functional.cross_entropy(outputs, (1 - to_teacher[:, None]) * labels),
+            "teacher_loss": functional.cross_entropy(outputs, to_teacher[:, None] * taught),
         }
 
 
@@ -101,8 +122,8 @@ def _saved_outputs(saver: FeatureSaver, part: Part) -> np.ndarray:
 
     @torch.no_grad()
     def compute(records: list[Record]) -> Iterator[Row]:
-        for inputs in saver.inputs(part, records):
-            yield from ((row, b"") for row in teacher(inputs).cpu().numpy())
+        for outputs in saver.outputs(part, records):
+            yield from ((row, b"") for row in outputs.cpu().numpy())
 
     settings = [crops.cache.folder.name, weights_digest(teacher)]
     cache = ImageCache("teacher", settings, (teacher.head.fc.out_features,), "float32", 0)

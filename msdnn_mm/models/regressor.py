@@ -92,7 +92,11 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
         if mode != "tensor" or self.second_opinion is None:
             return outputs
         preprocessor: Any = self.data_preprocessor
-        crops = (inputs - preprocessor.offset) / preprocessor.gain
+        return self.with_second_opinion(outputs, (inputs - preprocessor.offset) / preprocessor.gain)
+
+    def with_second_opinion(self, outputs: Tensor, crops: Tensor) -> Tensor:
+        """The head's outputs averaged with that model's, for (N, 3, H, W) crops from 0 to 255."""
+        assert self.second_opinion
         # The head adds its prior when it reads, and the other's beliefs already hold one.
         return (outputs + self.second_opinion(crops) - getattr(self.head, "log_prior", 0)) / 2
 

@@ -12,6 +12,8 @@ from safetensors.torch import save_file
 
 from msdnn_mm import AgeEstimator, InputError
 from msdnn_mm.engine.configs import load_config
+from msdnn_mm.engine.data import RunData
+from msdnn_mm.engine.features import FeatureSaver
 from msdnn_mm.engine.runner import AgeRunner
 from msdnn_mm.engine.saved_teacher import chance_right
 from msdnn_mm.evaluation.runs import find_prediction_files, read_run
@@ -19,6 +21,7 @@ from msdnn_mm.faces.detector import FaceDetector
 from msdnn_mm.faces.framing import Framing, as_template
 from msdnn_mm.faces.photos import read_photo
 from msdnn_mm.models.backbones import foundations
+from msdnn_mm.models.batch import AgeBatch
 from msdnn_mm.models.necks.mixing import StageMixingNeck
 from msdnn_mm.models.second_opinion import SecondOpinion
 from msdnn_mm.utils.hub import HUB_FILES, HubFile
@@ -177,6 +180,11 @@ def test_a_second_opinion_is_averaged_in_and_exported_and_its_history_is_kept(
     # The geometric mean of the two beliefs, and the year in which it passes a half.
     beliefs = ((own + model.head.log_prior).softmax(dim=1) * other.softmax(dim=1)).sqrt()
     medians = (beliefs.cumsum(dim=1) < beliefs.sum(dim=1, keepdim=True) / 2).sum(dim=1)
+    (part,) = RunData.of_config(config, ["val"]).cropped(together.framing.template).plan.all_parts()
+    as_taught = torch.cat(list(FeatureSaver(model, (), False).outputs(part, part.records[:4])))
+    faces = torch.tensor(part.crops.cache.open()[part.crops.rows[:4]])
+    as_predicted = model(model.data_preprocessor({"faces": faces})["inputs"])
+    torch.testing.assert_close(as_taught, as_predicted, atol=0.05, rtol=0)
     flags = ["--half-weights", "--without-backbone"]
     assert msdnn("export", both, tmp_path / "m.onnx", *flags)[0] == 0
     assert msdnn("export", tmp_path / "m.onnx", tmp_path / "whole.onnx")[0] == 0
@@ -221,23 +229,44 @@ def test_siglips_weights_go_where_timm_has_them():
     }
 
 
-def test_a_student_of_another_size_is_taught_the_teachers_distribution_for_each_face(
-    frozen, make_runner, tmp_path, faces_seen
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_a_student_of_another_size_is_taught_the_teachers_distribution_for_each_face_it_saw(
+    frozen, make_runner, synthetic, tmp_path, faces_seen, share
 ):
-    hooks = [{"type": "SavedTeacherHook", "teacher": str(frozen), "share": 0.8}]
-    runner = make_runner(tmp_path, "precision=fp32", "device=cpu", custom_hooks=hooks)
+    hook = {"type": "SavedTeacherHook", "teacher": str(frozen), "share": 0.8}
+    hook["faces_seen"] = {synthetic.name: share}
+    runner = make_runner(tmp_path, "precision=fp32", "device=cpu", custom_hooks=[hook])
     student = runner.train()
     assert not faces_seen  # Its own training saved those features.
     batch = student.data_preprocessor(next(iter(runner.train_dataloader)), True)["data_samples"]
     teacher, described = load_model(ModelFile.open(frozen))
-    crops = [described.framing.crop(read_photo(file)) for file in batch.details["img_path"]]
+    files = batch.details["img_path"]
+    crops = [described.framing.crop(read_photo(file)) for file in files]
     inputs = teacher.data_preprocessor({"faces": list(map(torch.tensor, crops))})["inputs"]
-    target = 0.8 * teacher(inputs).softmax(dim=1) + 0.2 * student.head.labels(batch.ages)
+    seen = {r.file for r in runner.train_parts[0].records if r.is_in_share(share)}
+    assert len(seen) == pytest.approx(64 * share, abs=10)
+    taught = torch.tensor([[0.8 * (file in seen)] for file in files])
+    target = student.head.labels(batch.ages).lerp(teacher(inputs).softmax(dim=1), taught)
     outputs = torch.zeros_like(target, requires_grad=True)
     sum(student.teacher(None, outputs, batch).values()).backward()
     # The gradient of cross-entropy is the belief less the target.
     pulled_to = outputs.softmax(dim=1) - len(outputs) * outputs.grad
-    torch.testing.assert_close(pulled_to, target, atol=0.003, rtol=0)
+    torch.testing.assert_close(pulled_to, target, atol=0.01, rtol=0)  # Features are saved in fp16.
+
+
+def test_a_face_that_the_teacher_did_not_see_has_its_label_doubted_by_the_student(
+    frozen, make_runner, synthetic, tmp_path
+):
+    hook = {"type": "SavedTeacherHook", "teacher": str(frozen)}
+    hook |= {"faces_seen": {synthetic.name: 0.5}, "wrong_labels": {synthetic.name: 0.1}}
+    runner = make_runner(tmp_path, "train_cfg.max_epochs=1", "device=cpu", custom_hooks=[hook])
+    student = runner.train()
+    unseen = [r.file for r in runner.train_parts[0].records if not r.is_in_share(0.5)][:2]
+    batch = AgeBatch(torch.tensor([33.0, 70]), {"source": [synthetic.name] * 2, "img_path": unseen})
+    outputs = student.head.labels(torch.tensor([30.0, 30])).clamp(min=1e-9).log().requires_grad_()
+    sum(student.teacher(None, outputs, batch).values()).backward()
+    near, far = 2 * outputs.grad.abs().sum(dim=1)
+    assert far < 1e-3 and near > 0.9
 
 
 def test_a_label_is_doubted_by_bayes_rule():
