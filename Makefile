@@ -46,9 +46,10 @@ gpu-report: install
 shipped-model: install
 	$(BIN)/msdnn train msdnn_dinov2_utkface --resume
 	$(BIN)/msdnn train msdnn_distil_utkface --resume
-	$(BIN)/msdnn train msdnn_everyday --resume
-	$(BIN)/msdnn export work_dirs/msdnn_everyday msdnn_mm/inference/everyday.onnx \
-		--half-weights --overwrite
+	$(BIN)/msdnn train msdnn_four_sets --resume
 	$(BIN)/msdnn train msdnn_large --resume
 	$(BIN)/msdnn export work_dirs/msdnn_large msdnn_mm/inference/large.onnx \
 		--half-weights --without-backbone --overwrite
+	$(BIN)/msdnn train msdnn_everyday --resume
+	$(BIN)/msdnn export work_dirs/msdnn_everyday msdnn_mm/inference/everyday.onnx \
+		--half-weights --overwrite

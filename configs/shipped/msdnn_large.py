@@ -1,4 +1,4 @@
-# The large model: a head on frozen SigLIP, trained on four sets, averaged with the default model.
+# The large model: a head on frozen SigLIP, trained on four sets, averaged with a small model.
 _base_ = ["../msdnn_frozen_csv.py", "../_base_/models/everyday.py"]
 
 # Unlike a small network, SigLIP gains from the whole head, and does not mind a padded crop.
@@ -15,7 +15,7 @@ data = dict(
 train_dataloader = dict(sampler=dict(type="BalancedSampler", balance_ages=0.5))
 model = dict(
     neck=dict(hidden=128, dropout=0.4),
-    # Averaged with the default model's 1.5. At 8, over 2% of AFAD's adults pass for minors.
+    # Averaged with the small model's 1.5. At 8, over 2% of AFAD's adults pass for minors.
     head=dict(type="AgePriorHead", prior="utkface", weight_of_minors=4),
     second_opinion=dict(
         model=dict(
@@ -25,7 +25,7 @@ model = dict(
             head=dict(type="AgePriorHead"),
         ),
         size=96,
-        init_cfg=dict(type="Pretrained", checkpoint="shipped"),
+        init_cfg=dict(type="Pretrained", checkpoint="work_dirs/msdnn_four_sets"),
     ),
     data_preprocessor=dict(
         augments=[

@@ -30,8 +30,10 @@ def load_config(name: str, overrides: Sequence[str] = (), with_plugin: bool = Tr
 
 
 def parents_of(config: Config) -> list[str]:
-    """The models that a run starts from or is taught by."""
+    """The models that a run starts from, is taught by, or asks for a second opinion."""
     hooks = [*(config.get("default_hooks") or {}).values(), *(config.get("custom_hooks") or ())]
     names = [config.get("finetune_from"), config.get("load_from")]
     names += [hook.get("teacher") for hook in hooks if hook]
+    if opinion := config.model.get("second_opinion"):
+        names.append((opinion.get("init_cfg") or {}).get("checkpoint"))
     return [str(name) for name in names if name]

@@ -13,8 +13,9 @@ from typing import TypeVar
 
 import torch
 from mmengine.config import Config
+from mmengine.device import get_device
 
-from msdnn_mm.compat.devices import on_cuda, select_device
+from msdnn_mm.compat.devices import select_device
 from msdnn_mm.datasets.source import SPLITS
 from msdnn_mm.engine.configs import load_config, parents_of
 from msdnn_mm.engine.grid_file import Job
@@ -61,8 +62,9 @@ def side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator
 def _trains_a_head_on_a_cpu(config: Config) -> bool:
     select_device(config.get("device", "auto"))
     is_frozen = config.model.get("backbone", {}).get("type") == "FrozenStages"
+    saves_features = is_frozen and bool(config.get("saved_views", 1))
     # A parent model may be another job's result, so such a grid keeps its order.
-    return is_frozen and config.get("saved_views", 1) and not (parents_of(config) or on_cuda())
+    return saves_features and get_device() == "cpu" and not parents_of(config)
 
 
 def _feature_settings(config: Config) -> list[object]:

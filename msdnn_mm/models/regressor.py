@@ -104,7 +104,7 @@ class AgeRegressor(ForInferencers, StrictWeights, ImageClassifier):
         with ExitStack() as contexts:
             if self.train_in_bf16:
                 contexts.enter_context(torch.autocast(inputs.device.type, torch.bfloat16))
-            if inputs.is_cpu:
+            if inputs.is_cpu and inputs.ndim == 4:  # Saved features meet no convolution.
                 contexts.enter_context(fast_cpu_backward())
             feats = (self.replayed_features or self.extract_feat)(inputs)
         if self.teacher is None:

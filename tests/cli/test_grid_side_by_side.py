@@ -54,6 +54,7 @@ def test_only_jobs_whose_features_are_already_saved_are_shared_out(two_threads):
     assert not shared_out(plain)  # Too few to pay for the processes.
     assert not shared_out(plain, ("b", "msdnn_fast_csv"))
     assert not shared_out(plain, (*head, "load_from=work_dirs/a/seed2"))
+    assert not shared_out(plain, ("b", "msdnn_large"))
 
 
 def test_side_by_side_gives_what_in_turn_gives(
