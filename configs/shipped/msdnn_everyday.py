@@ -4,7 +4,7 @@ _base_ = ["msdnn_four_sets.py"]
 finetune_from = "work_dirs/msdnn_four_sets"
 # All of WIKI, drawn about as often as its half was.
 data = dict(sources=dict(wiki=dict(most_training_images=None, weight=0.6)))
-# More weight would spare more children, but at 2.25 over 2% of AFAD's adults pass for minors.
+# More weight would spare more children, but about 2% of AFAD's adults already pass for minors.
 model = dict(head=dict(weight_of_minors=2))
 custom_hooks = [
     dict(
