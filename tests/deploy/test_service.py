@@ -170,6 +170,8 @@ def test_the_page_works_on_a_phone_by_keyboard_and_fetches_nothing_else(port, ho
         )
         page, fetched = browser.new_page(viewport={"width": 340, "height": 640}), []
         page.on("request", lambda request: fetched.append(request.url))
+        # Playwright starts to catch file choosers without waiting, and a key can get there first.
+        page.on("filechooser", lambda _: None)
         page.goto(home := f"http://127.0.0.1:{port}/")
         expect(page.get_by_text("no proof of age")).to_be_in_viewport()
         status = page.get_by_role("status")
