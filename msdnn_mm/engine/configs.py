@@ -1,7 +1,9 @@
 """Reading a config outside the stock scripts."""
 
 import argparse
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from mmengine.config import Config, DictAction
 from mmengine.registry import init_default_scope
@@ -10,6 +12,7 @@ from mmengine.utils import import_modules_from_strings
 from msdnn_mm.locations import find_config
 
 _PLUGIN = "msdnn_mm.plugin"
+_MODEL_ZOO = re.compile(r"(?!http)[\w-]+://")
 
 
 def load_config(name: str, overrides: Sequence[str] = (), with_plugin: bool = True) -> Config:
@@ -30,10 +33,22 @@ def load_config(name: str, overrides: Sequence[str] = (), with_plugin: bool = Tr
 
 
 def parents_of(config: Config) -> list[str]:
-    """The models that a run starts from, is taught by, or asks for a second opinion."""
+    """The models that a run starts from, is taught by, or takes some of its weights from."""
     hooks = [*(config.get("default_hooks") or {}).values(), *(config.get("custom_hooks") or ())]
     names = [config.get("finetune_from"), config.get("load_from")]
     names += [hook.get("teacher") for hook in hooks if hook]
-    if opinion := config.model.get("second_opinion"):
-        names.append((opinion.get("init_cfg") or {}).get("checkpoint"))
+    names += pretrained_files(config.model)
     return [str(name) for name in names if name]
+
+
+def pretrained_files(settings: Any) -> Iterator[str]:
+    """The checkpoints that a model's config loads, in any ``init_cfg``."""
+    if isinstance(settings, Mapping):
+        # The other schemes name MM's and torchvision's own weights.
+        if settings.get("type") == "Pretrained" and not _MODEL_ZOO.match(settings["checkpoint"]):
+            yield settings["checkpoint"]
+        if "backbone" in settings and isinstance(settings.get("pretrained"), str):
+            yield settings["pretrained"]
+        settings = list(settings.values())
+    for item in settings if isinstance(settings, list | tuple) else ():
+        yield from pretrained_files(item)

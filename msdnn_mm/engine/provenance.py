@@ -1,8 +1,7 @@
 """Describing a run: its recipe, its data, and the models that it descends from."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from mmengine.config import Config
 from mmengine.logging import print_log
 
 from msdnn_mm.datasets.plan import Part
+from msdnn_mm.engine.configs import pretrained_files
 from msdnn_mm.engine.loaders import Loader
 from msdnn_mm.engine.sources import dataset_slots
 from msdnn_mm.evaluation.leaks import check_leak, list_fingerprint, remember
@@ -31,7 +31,6 @@ _RECIPE = (
     "data",
     "custom_hooks",
 )
-_MODEL_ZOO = re.compile(r"(?!http)[\w-]+://")
 _SHAPE_KEEPING = ("PackInputs", "LoadImageFromFile", "AlignFace")
 
 
@@ -96,17 +95,4 @@ def teachers(hooks: Iterable[Any]) -> list[ModelFile]:
 
 def pretrained_parents(model: Any) -> list[ModelFile]:
     """Our own models that a model's config takes weights from. Public weights describe nothing."""
-    return [file for file in map(open_source, _pretrained_files(model)) if file.description]
-
-
-def _pretrained_files(settings: Any) -> Iterator[str]:
-    """The checkpoints that a model's config loads, in any ``init_cfg``."""
-    if isinstance(settings, Mapping):
-        # The other schemes name MM's and torchvision's own weights.
-        if settings.get("type") == "Pretrained" and not _MODEL_ZOO.match(settings["checkpoint"]):
-            yield settings["checkpoint"]
-        if "backbone" in settings and isinstance(settings.get("pretrained"), str):
-            yield settings["pretrained"]
-        settings = list(settings.values())
-    for item in settings if isinstance(settings, list | tuple) else ():
-        yield from _pretrained_files(item)
+    return [file for file in map(open_source, pretrained_files(model)) if file.description]

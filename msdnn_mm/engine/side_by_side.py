@@ -30,16 +30,19 @@ _MOST_PROCESSES, _LEAST_JOBS_EACH = 8, 2
 
 def light_jobs(jobs: Sequence[Job]) -> list[Job]:
     """Those that will find their features saved by the rest, if they are worth sharing out."""
-    runs = {job.name: job for job in jobs}
-    configs = {name: load_config(str(job.config), job.all_options()) for name, job in runs.items()}
-    if not all(map(_trains_a_head_on_a_cpu, configs.values())):
-        return []
-    saved, light = set(), []
+    features: dict[str, str] = {}
+    light = []
     for job in jobs:
-        features = digest([_feature_settings(configs[job.name]), job.tests])
-        if features in saved:
+        if job.name in features:
             light.append(job)
-        saved.add(features)
+            continue
+        config = load_config(str(job.config), job.all_options())
+        if not _trains_a_head_on_a_cpu(config):
+            return []
+        own = digest([_feature_settings(config), job.tests])
+        if own in features.values():
+            light.append(job)
+        features[job.name] = own
     return light if _processes_for(light) > 1 else []
 
 

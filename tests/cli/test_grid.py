@@ -10,6 +10,7 @@ import yaml
 from msdnn_mm.engine.stock import run_stock
 from msdnn_mm.evaluation.runs import find_prediction_files, read_run
 from msdnn_mm.locations import CONFIGS
+from msdnn_mm.weights.model_file import find_weights
 
 
 @pytest.fixture
@@ -78,6 +79,14 @@ def test_a_grid_never_republishes_a_result_that_is_out_of_date(
     drop_last_row(data / "train.csv")
     assert "images or labels" in msdnn(*command)[2]
     assert len(steps) == 3
+
+
+def test_a_grid_notices_that_its_starting_weights_have_changed(tmp_path, grid, trained, msdnn):
+    weights = shutil.copy(find_weights(trained), tmp_path / "start.pth")
+    start = ["model.init_cfg.type=Pretrained", f"model.init_cfg.checkpoint={weights}"]
+    assert msdnn(*grid(), "--cfg-options", *start)[0] == 0
+    shutil.copy(find_weights(tmp_path / "mine/seed0"), weights)
+    assert "other settings" in msdnn(*grid(), "--cfg-options", *start)[2]
 
 
 def test_folds_give_one_table_in_which_each_image_is_tested_once(tmp_path, grid, msdnn):
