@@ -54,7 +54,8 @@ class ImageCache:
     def __init__(
         self, kind: str, settings: object, shape: tuple[int, ...], dtype: str, note_bytes: int = 1
     ) -> None:
-        self.folder = cache_root() / f"{kind}-{digest([VERSION, settings, shape, dtype])}"
+        layout = [VERSION, settings, shape, dtype, note_bytes]
+        self.folder = cache_root() / f"{kind}-{digest(layout)}"
         self._kind, self._shape, self._dtype = kind, shape, dtype
         self._row_bytes = math.prod(shape) * np.dtype(dtype).itemsize
         self._entry_bytes = KEY_BYTES + note_bytes

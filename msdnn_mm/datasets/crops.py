@@ -1,12 +1,13 @@
 """Cropping a set's faces once, into the cache."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from msdnn_mm import faces
-from msdnn_mm.datasets.cache import ImageCache
+from msdnn_mm.datasets.cache import KEY_BYTES, ImageCache
 from msdnn_mm.datasets.records import Listing, Record
 from msdnn_mm.datasets.survey import Survey
 from msdnn_mm.faces.detector import FaceDetector, most_prominent
@@ -17,11 +18,21 @@ from msdnn_mm.faces.warping import UNIT_CORNERS, Square
 
 @dataclass(frozen=True)
 class Crops:
-    """Each record's row in a cache, and its photo's faces. With none, the crop is the centre."""
+    """Each record's row in a cache, and that row's note."""
 
     cache: ImageCache
     rows: np.ndarray
-    face_counts: np.ndarray
+    notes: np.ndarray
+
+    @property
+    def face_counts(self) -> np.ndarray:
+        """The faces in each photo. With none, the crop is the centre."""
+        return self.notes[:, 0]
+
+    @property
+    def digests(self) -> list[bytes]:
+        """Each crop's key by its pixels. What is worked out from it then outlives its cache."""
+        return [note.tobytes() for note in self.notes[:, 1:]]
 
 
 @dataclass(frozen=True)
@@ -66,15 +77,17 @@ def fill_crops(
             count, landmarks = len(found), face.landmarks if face else None
         if unpadded and landmarks is not None:
             landmarks = _moved_inside(landmarks, framing, image.size)
-        return framing.crop(image, landmarks), bytes([min(count, 255)])
+        pixels = framing.crop(image, landmarks)
+        key = hashlib.sha256(pixels.tobytes()).digest()[:KEY_BYTES]
+        return pixels, bytes([min(count, 255)]) + key
 
-    as_they_are = cropped and own is None
-    alignment = None if as_they_are else [asdict(framing), cropped, own, unpadded]
+    # Even a crop that is not moved depends on the template, which says where to judge its light.
+    alignment = [asdict(framing), cropped, own, unpadded]
     shape = (framing.size, framing.size, 3)
-    cache = ImageCache("crops", [name, faces.VERSION, alignment], shape, "uint8")
+    cache = ImageCache("crops", [name, faces.VERSION, alignment], shape, "uint8", 1 + KEY_BYTES)
     lookup = cache.fill(records, crop)
     Listing(list(records), lookup.problems).checked()
-    return Crops(cache, lookup.rows, lookup.notes[:, 0])
+    return Crops(cache, lookup.rows, lookup.notes)
 
 
 def _moved_inside(landmarks: np.ndarray, framing: Framing, size: tuple[int, int]) -> np.ndarray:

@@ -51,7 +51,7 @@ def identify(listing: Listing) -> Listing:
 
 def read_thumbnails(records: Sequence[Record]) -> tuple[ImageCache, Lookup]:
     """Each file's grey thumbnail, noted with its identity and whether it is tiny."""
-    store = ImageCache("pictures", _NOTE_BYTES, (THUMBNAIL_SIDE,) * 2, "uint8", _NOTE_BYTES)
+    store = ImageCache("pictures", None, (THUMBNAIL_SIDE,) * 2, "uint8", _NOTE_BYTES)
     return store, store.fill(records, _read, [_file_key(record.file) for record in records])
 
 

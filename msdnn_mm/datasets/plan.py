@@ -127,12 +127,14 @@ class Part:
         """The photos with several faces."""
         return self._paths(self.crops.face_counts > 1) if self.crops else []
 
+    @property
+    def surveyed(self) -> list[Record]:
+        """Those that show how its set is framed. Every fold has the same, to share one cache."""
+        return self.source.folded.records if self.source.folded else self.records
+
     def framed(self, framing: Framing, unpadded: bool = False) -> "Part":
         """This part with its crops in the cache."""
-        ready_crops = None
-        if self.source.cropped:
-            # Every fold must move a crop alike, or none could use another's cache.
-            ready_crops = self.source.folded.records if self.source.folded else self.records
+        ready_crops = self.surveyed if self.source.cropped else None
         crops = fill_crops(self.records, self.set_name, framing, ready_crops, unpadded)
         return replace(self, framing=framing, crops=crops)
 
@@ -141,7 +143,7 @@ class Part:
         kept = [index for index, record in enumerate(self.records) if record.file in files]
         crops = self.crops
         if crops:
-            crops = replace(crops, rows=crops.rows[kept], face_counts=crops.face_counts[kept])
+            crops = replace(crops, rows=crops.rows[kept], notes=crops.notes[kept])
         views = [replace(view, rows=view.rows[kept]) for view in self.views]
         return replace(self, records=[self.records[i] for i in kept], crops=crops, views=views)
 
@@ -254,11 +256,11 @@ def _natural_template(parts: Sequence[Part], inherited: Template | None) -> Temp
     """A set of crops keeps its own framing, and several sets get one that they all fill."""
     usual = inherited or standard_template()
     if len({part.set_name for part in parts}) > 1:
-        return template_that_all_fill(usual, [Survey.of(part.records) for part in parts])
+        return template_that_all_fill(usual, [Survey.of(part.surveyed) for part in parts])
     for part in parts:
-        source, records = part.source, part.records
+        source, records = part.source, part.surveyed
         if source.cropped or not (inherited or source.RAW):
-            if part.selection.split != "train" and not source.ann_file:
+            if part.selection.split != "train" and not (source.ann_file or source.folded):
                 # So that splits which are built one by one are framed alike too.
                 with suppress(InputError):
                     records = source.listing("train").records

@@ -95,7 +95,6 @@ class FeatureSaver:
         assert part.crops
         backbone, preprocessor = self.model.backbone, self.model.data_preprocessor
         settings = [
-            part.crops.cache.folder.name,
             [backbone.foundation.file.sha256, backbone.img_size, self.in_bf16],
             [preprocessor.gain.tolist(), preprocessor.offset.tolist()],
             [number, list(self.augments)] if number else None,
@@ -103,7 +102,8 @@ class FeatureSaver:
         cache = ImageCache("features", settings, backbone.saved_shape, "float16", 0)
         chosen = np.array([record.is_in_share(share) for record in part.records])
         records, rows = list(compress(part.records, chosen)), np.full(len(chosen), -1)
-        rows[chosen] = cache.fill_together(records, partial(self._features, part, number)).rows
+        keys, compute = compress(part.crops.digests, chosen), partial(self._features, part, number)
+        rows[chosen] = cache.fill_together(records, compute, list(keys)).rows
         return SavedView(cache, rows)
 
     def inputs(self, part: Part, records: Sequence[Record]) -> Iterator[torch.Tensor]:
@@ -117,10 +117,11 @@ class FeatureSaver:
     def outputs(self, part: Part, records: Sequence[Record]) -> Iterator[torch.Tensor]:
         """The model's outputs for those batches."""
         model, crops = self.model, _batches(part.crops, part, records)
-        for inputs, faces in zip(self.inputs(part, records), crops, strict=True):
+        for inputs in self.inputs(part, records):
             outputs = model.head(model.extract_feat(inputs))
             if getattr(model, "second_opinion", None):
-                outputs = model.with_second_opinion(outputs, faces.permute(0, 3, 1, 2).to(outputs))
+                faces = next(crops).permute(0, 3, 1, 2).to(outputs)
+                outputs = model.with_second_opinion(outputs, faces)
             yield outputs
 
     def _features(self, part: Part, number: int, records: list[Record]) -> Iterator[Row]:

@@ -84,9 +84,12 @@ class SavedTeacherHook(Hook):
         student.teacher = self.losses
 
     def _seen(self, part: Part, framing: Framing) -> Part:
-        framed = part if part.framing == framing else part.framed(framing)
         share = self.faces_seen.get(part.name, 1)
-        return framed.only({record.file for record in part.records if record.is_in_share(share)})
+        files = {record.file for record in part.records if record.is_in_share(share)}
+        if part.framing == framing or not files:
+            return part.only(files)
+        # Ready crops are placed by a survey of their whole list. Photos are each searched alone.
+        return (part if part.source.cropped else part.only(files)).framed(framing).only(files)
 
     def losses(self, inputs: Tensor, outputs: Tensor, batch: AgeBatch) -> dict[str, Tensor]:
         """The two losses of the student's outputs for a batch."""
@@ -125,7 +128,7 @@ def _saved_outputs(saver: FeatureSaver, part: Part) -> np.ndarray:
         for outputs in saver.outputs(part, records):
             yield from ((row, b"") for row in outputs.cpu().numpy())
 
-    settings = [crops.cache.folder.name, weights_digest(teacher)]
-    cache = ImageCache("teacher", settings, (teacher.head.fc.out_features,), "float32", 0)
-    rows = cache.fill_together(part.records, compute).rows
+    shape = (teacher.head.fc.out_features,)
+    cache = ImageCache("teacher", weights_digest(teacher), shape, "float32", 0)
+    rows = cache.fill_together(part.records, compute, crops.digests).rows
     return cache.open()[rows]

@@ -9,7 +9,7 @@ from msdnn_mm.datasets import AFAD, CACD, FGNET, MORPH2, AgeCSV, UTKFace
 from msdnn_mm.datasets.sampler import FullBatchSampler
 from msdnn_mm.engine.data import RunData
 from msdnn_mm.faces.detector import FaceDetector
-from msdnn_mm.faces.framing import standard_template
+from msdnn_mm.faces.framing import Framing, as_template, standard_template
 
 SPLITS = ("train", "val", "test")
 
@@ -96,15 +96,28 @@ def test_the_default_suits_raw_photos_ready_crops_and_a_mix(tmp_path, hopper, cr
     assert face.landmarks / 220 == pytest.approx(np.array(template), abs=0.05)
 
 
-def test_every_fold_moves_a_ready_crop_alike_so_they_share_a_cache(tmp_path, hopper):
+@pytest.mark.parametrize("margin", [0.5, None])
+def test_every_fold_frames_a_ready_crop_alike_so_they_share_a_cache(tmp_path, hopper, margin):
     for index in range(12):  # Far enough apart to be different pictures.
         left, top = 110 + 25 * (index % 4), 85 + 25 * (index // 4)
         hopper.crop((left, top, left + 220, top + 220)).save(tmp_path / f"{index}.png")
     rows = "".join(f"{index}.png,{60 + index}\n" for index in range(12))
     (tmp_path / "ages.csv").write_text(f"path,age\n{rows}")
-    settings = {"cropped": True, "margin": 0.5, "size": 32, "folds": 2}
+    settings = {"cropped": True, "margin": margin, "size": 32, "folds": 2}
     folds = [AgeCSV("test", tmp_path, fold=fold, **settings) for fold in (0, 1)]
     assert len({fold.parts[0].crops.cache.folder for fold in folds}) == 1
+
+
+def test_a_ready_crop_is_what_prediction_sees_whichever_framing_was_cached_first(tmp_path, hopper):
+    side_lit = np.linspace(0.2, 0.5, 220)[:, None] * hopper.crop((150, 110, 370, 330))
+    dim = Image.fromarray(side_lit.astype(np.uint8))
+    dim.save(tmp_path / "a.png")
+    (tmp_path / "test.csv").write_text("path,age\na.png,70\n")
+    (part,) = AgeCSV("test", tmp_path, cropped=True, size=64).parts
+    near = Framing(64, as_template(np.array(part.framing.template) + 0.02))
+    assert not np.array_equal(near.crop(dim), part.framing.crop(dim))
+    crops = part.framed(near).crops
+    assert np.array_equal(crops.cache.read(crops.rows[0]), near.crop(dim))
 
 
 def test_a_changed_margin_gives_new_crops(tmp_path, hopper):

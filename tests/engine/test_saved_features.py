@@ -98,7 +98,7 @@ def test_another_seed_or_tap_runs_no_backbone_and_a_new_view_only_its_own(
     frozen, frozen_runner, tmp_path, faces_seen
 ):
     other = ["randomness.seed=1", "model.backbone.out_indices=(0,5)", "train_cfg.max_epochs=2"]
-    frozen_runner(tmp_path / "seed", *other).train()
+    frozen_runner(tmp_path / "seed", *other, "data.name=cropped_anew").train()
     assert not faces_seen
     runner = frozen_runner(tmp_path / "views", "train_cfg.max_epochs=2", saved_views=3)
     runner.train()
@@ -111,6 +111,7 @@ def test_a_fraction_of_a_view_and_of_a_list_are_seen_and_no_more(
     frozen, frozen_runner, tmp_path, faces_seen
 ):
     options = ["data.most_training_images=40", "model.data_preprocessor.augments.0.degrees=30"]
+    options += [f"data.template={ModelFile.open(frozen).description.framing.template}"]
     runner = frozen_runner(tmp_path, *options, "train_cfg.max_epochs=2", saved_views=1.5)
     runner.train()
     dataset = runner.train_dataloader.dataset
@@ -251,7 +252,7 @@ def test_a_student_of_another_size_is_taught_the_teachers_distribution_for_each_
     sum(student.teacher(None, outputs, batch).values()).backward()
     # The gradient of cross-entropy is the belief less the target.
     pulled_to = outputs.softmax(dim=1) - len(outputs) * outputs.grad
-    torch.testing.assert_close(pulled_to, target, atol=0.01, rtol=0)  # Features are saved in fp16.
+    torch.testing.assert_close(pulled_to, target, atol=1e-4, rtol=0)
 
 
 def test_a_face_that_the_teacher_did_not_see_has_its_label_doubted_by_the_student(
