@@ -1,0 +1,6 @@
+# The paper's MobileNetV3 at half its side: six runs fit in an afternoon on two cores.
+_base_ = ["msdnn_small_utkface.py"]
+
+data = dict(size=112)
+train_dataloader = dict(batch_size=32)
+train_cfg = dict(max_epochs=7)
