@@ -1,4 +1,4 @@
-# The paper's MobileNetV3 at half its side: six runs fit in an afternoon on two cores.
+# The paper's MobileNetV3 at half its side, which one core trains in under an hour.
 _base_ = ["msdnn_small_utkface.py"]
 
 data = dict(size=112)

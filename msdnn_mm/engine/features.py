@@ -95,6 +95,7 @@ class FeatureSaver:
         assert part.crops
         backbone, preprocessor = self.model.backbone, self.model.data_preprocessor
         settings = [
+            part.set_name,  # So that no set waits for another.
             [backbone.foundation.file.sha256, backbone.img_size, self.in_bf16],
             [preprocessor.gain.tolist(), preprocessor.offset.tolist()],
             [number, list(self.augments)] if number else None,

@@ -128,7 +128,7 @@ def _saved_outputs(saver: FeatureSaver, part: Part) -> np.ndarray:
         for outputs in saver.outputs(part, records):
             yield from ((row, b"") for row in outputs.cpu().numpy())
 
-    shape = (teacher.head.fc.out_features,)
-    cache = ImageCache("teacher", weights_digest(teacher), shape, "float32", 0)
+    settings = [part.set_name, weights_digest(teacher)]
+    cache = ImageCache("teacher", settings, (teacher.head.fc.out_features,), "float32", 0)
     rows = cache.fill_together(part.records, compute, crops.digests).rows
     return cache.open()[rows]

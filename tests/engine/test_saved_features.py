@@ -98,13 +98,26 @@ def test_another_seed_or_tap_runs_no_backbone_and_a_new_view_only_its_own(
     frozen, frozen_runner, tmp_path, faces_seen
 ):
     other = ["randomness.seed=1", "model.backbone.out_indices=(0,5)", "train_cfg.max_epochs=2"]
-    frozen_runner(tmp_path / "seed", *other, "data.name=cropped_anew").train()
+    frozen_runner(tmp_path / "seed", *other).train()
     assert not faces_seen
     runner = frozen_runner(tmp_path / "views", "train_cfg.max_epochs=2", saved_views=3)
     runner.train()
     assert sum(faces_seen) == 2 * 64
     dataset = runner.train_dataloader.dataset
     assert len({dataset[0]["features"].sum().item() for _ in range(40)}) == 3
+
+
+def test_another_framing_runs_the_backbone_only_on_the_crops_that_it_changes(
+    frozen, frozen_runner, tmp_path, faces_seen
+):
+    old = ModelFile.open(frozen).description.framing
+    new = Framing(old.size, as_template(np.array(old.template) + 0.001))
+    runner = frozen_runner(tmp_path, f"data.template={new.template}", "train_cfg.max_epochs=1")
+    runner.train()
+    parts = [*runner.train_parts, *runner.val_dataloader.dataset.parts]
+    photos = [read_photo(record.file) for part in parts for record in part.records]
+    changed = sum(not np.array_equal(old.crop(photo), new.crop(photo)) for photo in photos)
+    assert 0 < sum(faces_seen) == changed < len(photos)
 
 
 def test_a_fraction_of_a_view_and_of_a_list_are_seen_and_no_more(
