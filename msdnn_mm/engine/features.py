@@ -103,8 +103,9 @@ class FeatureSaver:
         cache = ImageCache("features", settings, backbone.saved_shape, "float16", 0)
         chosen = np.array([record.is_in_share(share) for record in part.records])
         records, rows = list(compress(part.records, chosen)), np.full(len(chosen), -1)
-        keys, compute = compress(part.crops.digests, chosen), partial(self._features, part, number)
-        rows[chosen] = cache.fill_together(records, compute, list(keys)).rows
+        keys = list(compress(part.crops.digests, chosen))
+        compute = partial(self._features, part, number)
+        rows[chosen] = cache.fill_together(records, compute, keys).rows
         return SavedView(cache, rows)
 
     def inputs(self, part: Part, records: Sequence[Record]) -> Iterator[torch.Tensor]:

@@ -88,8 +88,9 @@ class SavedTeacherHook(Hook):
         files = {record.file for record in part.records if record.is_in_share(share)}
         if part.framing == framing or not files:
             return part.only(files)
-        # Ready crops are placed by a survey of their whole list. Photos are each searched alone.
-        return (part if part.source.cropped else part.only(files)).framed(framing).only(files)
+        if part.source.cropped:  # Ready crops are placed by a survey of their whole list.
+            return part.framed(framing).only(files)
+        return part.only(files).framed(framing)
 
     def losses(self, inputs: Tensor, outputs: Tensor, batch: AgeBatch) -> dict[str, Tensor]:
         """The two losses of the student's outputs for a batch."""
